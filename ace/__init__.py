@@ -1,0 +1,1 @@
+"""ACE: learn how people spend their days from mobile-phone stay data."""

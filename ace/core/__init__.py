@@ -1,0 +1,1 @@
+"""What every stage shares: tables, geography, files, the training loop and errors."""

@@ -1,0 +1,1 @@
+"""The activity chain encoder. Needs only torch and numpy."""

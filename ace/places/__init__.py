@@ -1,0 +1,1 @@
+"""Frozen place vectors: what kind of place each stay was at."""

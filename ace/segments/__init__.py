@@ -1,0 +1,1 @@
+"""From vectors to segments, with the evidence for them."""

@@ -1,0 +1,1 @@
+"""From a stay file to daily activity chains."""
