@@ -1,0 +1,143 @@
+"""From a path, folder, pattern or DataFrame to Arrow tables, one for each file."""
+
+import glob
+import json
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ace.core.delimited import COMPRESSIONS, SEPARATORS, connect, read_delimited
+from ace.core.errors import InputError
+
+Source = str | os.PathLike[str] | pd.DataFrame
+Keep = Callable[[str], bool]
+
+GEOMETRY = "geometry"
+TEXT_SUFFIXES = {".csv", ".tsv", ".tab", *COMPRESSIONS}
+PARQUET_SUFFIXES = {".parquet", ".pq", ".geoparquet"}
+GEO_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb"}
+UNREAD_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods", ".zip", ".7z", ".bz2", ".xz", ".tar", ".pkl", ".jsonl"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The cells of one file."""
+
+    name: str  # for messages
+    cells: pa.Table
+    header: list[str]  # every column, read or not
+    form: str
+    crs: str | None = None  # of the geometry column, if the file states one
+
+
+def source_files(source: Source, what: str = "file") -> list[Path]:
+    """The files that a source stands for, sorted; none for a DataFrame."""
+    if isinstance(source, pd.DataFrame):
+        return []
+    path = Path(source).expanduser()
+    if path.is_dir():
+        visible = (p for p in path.rglob("*") if not any(n.startswith((".", "_")) for n in p.relative_to(path).parts))
+        files = [p for p in visible if p.suffix.lower() in TEXT_SUFFIXES | PARQUET_SUFFIXES and p.is_file()]
+        if not files:
+            raise InputError(f"The folder {path}, given as the {what}, holds no CSV or Parquet file.")
+    elif path.exists():
+        files = [path]
+    else:
+        files = [Path(p) for p in glob.glob(str(path), recursive=True) if Path(p).is_file()]  # noqa: PTH207
+        if not files:
+            raise InputError(f"The {what} {path} does not exist. Check the path.")
+    return sorted(files)
+
+
+def read_parts(source: Source, what: str, keep: Keep) -> Iterator[Part]:
+    if isinstance(source, pd.DataFrame):
+        yield _from_frame(source, f"The {what} (a DataFrame)", keep)
+        return
+    root = Path(source).expanduser()
+    with connect() as connection:
+        for path in source_files(source, what):
+            name = f"The {what} {path}"
+            try:
+                part = _from_file(path, name, keep, connection)
+            except (OSError, pa.ArrowException) as error:
+                raise InputError(f"{name} cannot be read: {error}") from None
+            yield _with_folder_keys(part, path.relative_to(root).parent if root.is_dir() else Path())
+
+
+def _from_file(path: Path, name: str, keep: Keep, connection: duckdb.DuckDBPyConnection) -> Part:
+    suffix = path.suffix.lower()
+    if suffix in UNREAD_SUFFIXES:
+        raise InputError(f"{name} is a {suffix} file, which ACE does not read. Save it as 'CSV UTF-8' or Parquet.")
+    if not path.is_file():
+        raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file first.")
+    if suffix in PARQUET_SUFFIXES:
+        return _from_parquet(path, name, keep)
+    if suffix in GEO_SUFFIXES:
+        return _from_geo_file(path, name)
+    cells, layout = read_delimited(path, name, keep, connection)
+    form = f"text separated by {SEPARATORS[layout.separator]}"
+    return Part(
+        name, cells, layout.header, form + (f", header on row {layout.header_row + 1}" * bool(layout.header_row))
+    )
+
+
+def _from_parquet(path: Path, name: str, keep: Keep) -> Part:
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        header = file.schema_arrow.names
+        geo = json.loads((file.schema_arrow.metadata or {}).get(b"geo", b"{}"))
+        crs = geo.get("columns", {}).get(geo.get("primary_column"), {}).get("crs")
+        cells = file.read([column for column in header if keep(column)])
+    return Part(name, cells, header, "Parquet", json.dumps(crs) if isinstance(crs, dict) else crs)
+
+
+def _from_geo_file(path: Path, name: str) -> Part:
+    import pyogrio
+
+    try:
+        layers = [layer for layer, geometry in pyogrio.list_layers(path) if geometry]
+        if len(layers) > 1:
+            raise InputError(f"{name} has several layers ({', '.join(layers)}). Save the one to use as its own file.")
+        # GDAL's own reading of dates would give times with and without an offset the same zone.
+        meta, cells = pyogrio.read_arrow(path, layer=layers[0] if layers else None, datetime_as_string=True)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise InputError(f"{name} cannot be read as a map layer: {error}") from None
+    geometry = meta["geometry_name"] or "wkb_geometry"
+    cells = cells.rename_columns([GEOMETRY if column == geometry else column for column in cells.column_names])
+    return Part(name, cells, cells.column_names, "map layer", meta["crs"])
+
+
+def _from_frame(frame: pd.DataFrame, name: str, keep: Keep) -> Part:
+    series = [(str(column), values) for column, values in frame.items()]
+    series += [(str(n), frame.index.get_level_values(n)) for n in frame.index.names if n and n not in frame.columns]
+    names, arrays, crs = [], [], None
+    for column, values in series:
+        if str(values.dtype) == GEOMETRY and keep(GEOMETRY):
+            names.append(column if GEOMETRY in frame.columns else GEOMETRY)
+            arrays.append(pa.array(values.array.to_wkb(), pa.binary()))
+            crs = crs or (values.array.crs and values.array.crs.to_wkt())
+        elif keep(column):
+            names.append(column)
+            # Python objects may be of mixed kinds; as text they are read as they would be from a file.
+            arrays.append(pa.array(values.astype("string") if _is_mixed(values) else values, from_pandas=True))
+    return Part(name, pa.table(arrays, names=names), [column for column, _ in series], "DataFrame", crs)
+
+
+def _is_mixed(values: pd.Series) -> bool:
+    return values.dtype == object and pd.api.types.infer_dtype(values) not in ("bytes", "floating", "timedelta")
+
+
+def _with_folder_keys(part: Part, folder: Path) -> Part:
+    """Spark and Arrow move a partitioning column out of the files, into folders named `column=value`."""
+    for column, _, value in (name.partition("=") for name in folder.parts if "=" in name):
+        if column not in part.header:
+            cell = pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pa.string())
+            cells = part.cells.append_column(column, pa.repeat(cell, len(part.cells)))
+            part = replace(part, cells=cells, header=[*part.header, column])
+    return part

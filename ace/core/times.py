@@ -1,0 +1,196 @@
+"""Columns of dates and times, in the forms that programs and spreadsheets write."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ace.core.columns import Column, encode, is_text, matches, to_floats
+
+DAY = 86_400
+EPOCH = date(1970, 1, 1)
+SPREADSHEET_DAY_OF_EPOCH = 25_569
+SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
+EPOCH_SECONDS = (631_152_000, 4_102_444_800)  # likewise
+UNITS_PER_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+ARROW_UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+MONTHS = "january february march april may june july august september october november december"
+ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}  # where year, month and day are
+
+COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T ]?(\d\d)(\d\d)(\d\d)?(Z?)$"
+CLOCK = (
+    r"^(?P<before>[^:]*?)[T ]?(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?(?P<after>.*)$"
+)
+AFTER_CLOCK = re.compile(
+    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?"
+    r"(?: utc|\[[\w/+-]+\])?(?P<year> \d{4})?"
+)
+NOT_A_TIME = "is not a date and time that ACE can read. Write both in one cell, as in 2025-02-10 08:30:00."
+
+
+@dataclass(frozen=True)
+class Times:
+    seconds: np.ndarray  # float64 whole seconds since 1970, NaN where blank
+    absolute: bool  # True for UTC instants, False for readings of a local clock
+    form: str
+
+
+@dataclass(frozen=True)
+class _Written:
+    """Times whose dates are still fields in an unknown order."""
+
+    column: Column
+    dates: list[tuple[str, ...]]  # distinct
+    date_of_row: np.ndarray  # -1 where blank
+    seconds: np.ndarray  # since the date's midnight
+    absolute: bool
+
+
+def read_times(columns: list[Column], date_order: str | None = None) -> list[Times]:
+    """Read columns together, as a date in one can settle whether all are day-first or month-first."""
+    read = [_read(column) for column in columns]
+    written = [times for times in read if isinstance(times, _Written)]
+    order = _settle_order(written, date_order) if written else ""
+    return [times if isinstance(times, Times) else _dated(times, order) for times in read]
+
+
+def _read(column: Column) -> Times | _Written:
+    if pa.types.is_timestamp(column.values.type):
+        return _from_timestamps(column.values, "timestamps")
+    if is_text(column.values) and (times := _from_iso(column.values)):
+        return times
+    text = column.present()
+    if text.null_count == len(text):
+        return Times(np.full(len(text), np.nan), False, "blank")
+    if matches(text.drop_null()[:100], COMPACT).all():
+        text = pc.replace_substring_regex(text, COMPACT, r"\1-\2-\3 \4:\5:\6\7")
+        text = pc.replace_substring_regex(text, ":(Z?)$", r"\1")
+    elif matches(text.drop_null()[:100], r"^\d+([.,]\d*)?([eE]\+?\d+)?$").mean() > 0.5:
+        return _from_numbers(column)
+    return _from_iso(text) or _from_text(column, text)
+
+
+def _from_timestamps(values: pa.ChunkedArray, form: str) -> Times:
+    seconds = to_floats(values.cast(pa.int64())) / ARROW_UNITS_PER_SECOND[values.type.unit]
+    absolute = values.type.tz is not None
+    return Times(np.floor(seconds + 0.5), absolute, form + " with an offset" * absolute)
+
+
+def _from_iso(text: pa.ChunkedArray) -> Times | None:
+    """The quick way, for a column that is all strict ISO 8601 with a time of day."""
+    if (pc.max(pc.binary_length(text)).as_py() or 0) <= len("2025-02-10"):
+        return None
+    for zone in (None, "UTC"):
+        try:
+            text[:100].cast(pa.timestamp("us", zone))  # failing on every row of a long column is slow
+            return _from_timestamps(text.cast(pa.timestamp("us", zone)), "ISO 8601")
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def _from_numbers(column: Column) -> Times:
+    numbers = column.numbers()
+    middle = np.nanmedian(numbers)
+    for unit, per_second in UNITS_PER_SECOND.items():
+        if EPOCH_SECONDS[0] <= middle / per_second < EPOCH_SECONDS[1]:
+            return Times(np.floor(numbers / per_second + 0.5), True, f"{unit} since 1970")
+    # Whole numbers of this size are as likely to be seconds since midnight.
+    if SPREADSHEET_DAYS[0] <= middle < SPREADSHEET_DAYS[1] and (numbers % 1 > 0).any():
+        return Times(np.floor((numbers - SPREADSHEET_DAY_OF_EPOCH) * DAY + 0.5), False, "spreadsheet serial days")
+    column.refuse(np.isfinite(numbers), NOT_A_TIME)
+
+
+def _from_text(column: Column, text: pa.ChunkedArray) -> _Written:
+    """The clock is read for all rows at once. What surrounds it has few distinct values, which are read one by one."""
+    given = text.is_valid().to_numpy(zero_copy_only=False)
+    timed = matches(text, ":")
+    if not timed.any():
+        column.refuse(given, NOT_A_TIME)
+    # Spreadsheets leave out the time at midnight.
+    parts = pc.extract_regex(pc.if_else(timed, text, pc.replace_substring_regex(text, "(.)$", r"\1 0:00")), CLOCK)
+    before, hours, minutes, seconds, after = (pc.struct_field(parts, field) for field in range(5))
+    codes, distinct = encode(pc.binary_join_element_wise(before, after, pa.scalar("\t", before.type)))
+    dates, halves, offsets = zip(*map(_around_clock, [*distinct.to_pylist(), ""]), strict=True)
+    hour, half, offset = to_floats(hours), np.array(halves)[codes], np.array(offsets)[codes]
+    unread = given & (np.array([not fields for fields in dates])[codes] | (hour > np.where(half >= 0, 12, 24)))
+    if unread.any():
+        column.refuse(unread, NOT_A_TIME)
+    absolute = np.isfinite(offset)
+    if absolute.any() and (given & ~absolute).any():
+        column.refuse(
+            given & ~absolute, "has no UTC offset, though other rows have one. Give all of them one, or none."
+        )
+    second = to_floats(pc.replace_substring(pc.if_else(pc.equal(seconds, ""), "0", seconds), ",", "."))
+    clock = np.where(half >= 0, hour % 12 + 12 * half, hour) * 3600 + to_floats(minutes) * 60 + np.floor(second + 0.5)
+    return _Written(column, list(dates[:-1]), codes, clock - np.nan_to_num(offset), bool(absolute.any()))
+
+
+def _around_clock(text: str) -> tuple[tuple[str, ...], int, float]:
+    """A date's three fields (none if unreadable), 0 for a.m., 1 for p.m. or -1, and the UTC offset or NaN."""
+    before, _, after = text.lower().replace("\u202f", " ").partition("\t")
+    found = AFTER_CLOCK.fullmatch(after)
+    if not found:
+        return (), -1, np.nan
+    before = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bat\b", "", before)
+    fields = re.findall(r"[0-9]+|[^\W\d]+", re.sub("[年月日]", " ", before) + (found["year"] or ""))
+    offset = 0.0 if found["utc"] else np.nan
+    if found["sign"]:
+        offset = int(found["sign"] + "1") * (int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60)
+    return tuple(fields) if len(fields) == 3 else (), "ap".find(found["half"] or "-"), offset
+
+
+def _day_number(fields: tuple[str, ...], order: str) -> float:
+    """Days since 1970, or NaN. A month's name or a leading four-digit year fixes the order by itself."""
+    if len(fields[0]) == 4 and fields[0].isdigit():
+        order = "year_first"
+    elif fields[0].isalpha():
+        order = "month_first"
+    elif fields[1].isalpha() and (order == "month_first" or len(fields[2]) == 4):
+        order = "day_first"
+    year, month, day = (fields[index] for index in ORDERS[order])
+    named = [number for number, name in enumerate(MONTHS.split(), 1) if len(month) > 2 and name.startswith(month)]
+    try:
+        full_year = int(year) if len(year) > 2 else 1969 + (int(year) - 69) % 100
+        return (date(full_year, named[0] if named else int(month), int(day)) - EPOCH).days
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+def _days(times: _Written, order: str) -> np.ndarray:
+    return np.array([*(_day_number(fields, order) for fields in times.dates), np.nan])[times.date_of_row]
+
+
+def _settle_order(written: list[_Written], date_order: str | None) -> str:
+    if date_order:
+        return date_order
+    dates = sorted({fields for times in written for fields in times.dates})
+    days = {order: np.array([_day_number(fields, order) for fields in dates]) for order in ORDERS}
+    possible = [order for order in ORDERS if not np.isnan(days[order]).any()]
+    if not possible:
+        return min(ORDERS, key=lambda order: np.isnan(days[order]).sum())
+    # Nearly any date with a two-digit year also reads year-first; that is a rival only if it packs the dates closer.
+    first, *others = possible
+    for other in others:
+        if (days[other] != days[first]).any() and (other != "year_first" or np.ptp(days[other]) < np.ptp(days[first])):
+            for times in written:
+                if (differs := np.abs(_days(times, first) - _days(times, other)) > 0).any():
+                    times.column.refuse(
+                        differs,
+                        f"can be read in two ways, and no date in the file settles which. "
+                        f"Set date_order={first} or date_order={other}.",
+                    )
+    return first
+
+
+def _dated(times: _Written, order: str) -> Times:
+    days = _days(times, order)
+    words = order.replace("_", "-")
+    if (impossible := np.isnan(days) & (times.date_of_row >= 0)).any():
+        times.column.refuse(impossible, f"is not a date when read {words}. Correct it, or check date_order.")
+    by_order = any(len(fields[0]) <= 2 and fields[1].isdigit() for fields in times.dates)
+    form = f"{words} dates" if by_order else "written dates"
+    return Times(days * DAY + times.seconds, times.absolute, form + " with an offset" * times.absolute)
