@@ -119,7 +119,7 @@ def read_delimited(
         "compression": COMPRESSIONS.get(path.suffix.lower(), "none"),
     }
     try:
-        cells = connection.execute(query, parameters).to_arrow_table()
+        cells = connection.sql(query, params=parameters).to_arrow_table()
     except duckdb.Error as error:
         if "unicode" in str(error).lower():
             raise _not_utf8(name) from None

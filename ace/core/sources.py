@@ -56,14 +56,19 @@ def source_files(source: Source, what: str = "file") -> list[Path]:
     return sorted(files)
 
 
+def source_name(source: Source, what: str) -> str:
+    """How a message about the source begins."""
+    return f"The {what} {'(a DataFrame)' if isinstance(source, pd.DataFrame) else source}"
+
+
 def read_parts(source: Source, what: str, keep: Keep) -> Iterator[Part]:
     if isinstance(source, pd.DataFrame):
-        yield _from_frame(source, f"The {what} (a DataFrame)", keep)
+        yield _from_frame(source, source_name(source, what), keep)
         return
     root = Path(source).expanduser()
     with connect() as connection:
         for path in source_files(source, what):
-            name = f"The {what} {path}"
+            name = source_name(path, what)
             try:
                 part = _from_file(path, name, keep, connection)
             except (OSError, pa.ArrowException) as error:

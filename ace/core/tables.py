@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from ace.core.columns import NUMBER, Column, as_text, is_text, matches, tidy
 from ace.core.errors import InputError
 from ace.core.points import GEOMETRY_NAMES, LATITUDE_NAMES, LONGITUDE_NAMES, X_NAMES, Y_NAMES, read_points
-from ace.core.sources import Part, Source, read_parts, source_files
+from ace.core.sources import Part, Source, read_parts, source_files, source_name
 
 __all__ = ["PERSON_NAMES", "Source", "Table", "name_key", "read_table", "source_files"]
 
@@ -139,7 +139,7 @@ def read_table(source: Source, what: str, only: Iterable[str] | None = None) -> 
     """
     wanted = None if only is None else set(map(name_key, only))
     parts = list(read_parts(source, what, lambda name: bool(name) if wanted is None else name_key(name) in wanted))
-    table = Table(parts, parts[0].name if len(parts) == 1 else f"The {what} {source}")
+    table = Table(parts, source_name(source, what))
     if table.columns and not len(table):
         raise InputError(f"{table.name} has a header but no rows. Export it again.")
     return table

@@ -1,0 +1,144 @@
+"""Stays as flat arrays, and writing them out."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ace.core.delimited import COMPRESSIONS, connect
+from ace.core.files import atomic
+from ace.core.sources import PARQUET_SUFFIXES
+from ace.stays.clock import Clock
+
+ROW_COLUMNS = ("person", "start", "end", "inferred", "longitude", "latitude", "label", "own_place", "row", "col")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a stay file was read. It names no person, place or path."""
+
+    rows: int
+    people: int
+    files: int
+    form: str
+    columns: dict[str, str]  # what was needed, and the column that gave it
+    time_format: str
+    timezone: str | None
+    timezone_source: str | None
+    other_timezone_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Loss:
+    rows: int
+    people: int  # left with no stay at all
+
+
+@dataclass(frozen=True, eq=False)
+class Stays:
+    """Once cleaned, stays are sorted by person and start, last longer than zero and do not overlap."""
+
+    user_ids: np.ndarray  # str objects, sorted
+    label_names: tuple[str, ...]  # sorted
+    own_place_names: np.ndarray  # str objects, sorted; empty without a `significant_place` column
+    clock: Clock
+    reading: Reading
+
+    person: np.ndarray  # (stays,) int32, index into `user_ids`
+    start: np.ndarray  # (stays,) int64, an instant of `clock`
+    end: np.ndarray
+    inferred: np.ndarray  # (stays,) bool, True where the file gave no end
+    longitude: np.ndarray  # (stays,) float64
+    latitude: np.ndarray
+    label: np.ndarray  # (stays,) int32, index into `label_names`, -1 where blank
+    own_place: np.ndarray | None = None  # (stays,) int32, index into `own_place_names`, -1 where blank
+    row: np.ndarray | None = None  # (stays,) float64, the file's own raster indices
+    col: np.ndarray | None = None
+
+    losses: dict[str, Loss] = field(default_factory=dict)  # by cleaning rule, in the order applied
+    trimmed: int = 0  # stays whose start was moved past an overlap
+
+    def __len__(self) -> int:
+        return len(self.person)
+
+    @property
+    def n_people(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.person + 1)[1:]))
+
+    def take(self, rows: np.ndarray) -> "Stays":
+        columns = {name: column[rows] for name in ROW_COLUMNS if (column := getattr(self, name)) is not None}
+        return replace(self, **columns)
+
+    def without(self, rule: str, rows: np.ndarray) -> "Stays":
+        """Drop the rows that are True, and count them against a rule."""
+        if not rows.any():
+            return self
+        kept, before = self.take(~rows), self.losses.get(rule, Loss(0, 0))
+        loss = Loss(before.rows + int(rows.sum()), before.people + self.n_people - kept.n_people)
+        return replace(kept, losses=self.losses | {rule: loss})
+
+    def to_frame(self) -> pd.DataFrame:
+        """The five standard columns and the label, in local time. Other columns appear only if they hold something."""
+        return self._to_arrow().to_pandas()
+
+    def _to_arrow(self) -> pa.Table:
+        columns = {
+            "user_id": _named(self.person, self.user_ids),
+            "start_time": pa.array(self.start, pa.timestamp("s", self.clock.zone)),
+            "end_time": pa.array(self.end, pa.timestamp("s", self.clock.zone)),
+            "longitude": self.longitude,
+            "latitude": self.latitude,
+        }
+        if "label" in self.reading.columns:
+            columns.setdefault(self.reading.columns["label"], _named(self.label, self.label_names))
+        if self.own_place is not None:
+            columns["significant_place"] = _named(self.own_place, self.own_place_names)
+        if self.row is not None:
+            columns |= {name: pa.array(getattr(self, name), from_pandas=True) for name in ("row", "col")}
+        if self.inferred.any():
+            columns["end_inferred"] = self.inferred.astype(np.int8)
+        return pa.table(columns)
+
+
+def _named(codes: np.ndarray, names: np.ndarray | tuple[str, ...]) -> pa.Array:
+    return pa.array(names, pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def write_clean(stays: Stays, path: Path | str) -> None:
+    """Write CSV, gzipped CSV or Parquet that reads back as the same stays."""
+    path, table = Path(path), stays._to_arrow()
+    with atomic(path) as scratch:
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            pq.write_table(table, scratch)
+            return
+        times = {"start_time": stays.start, "end_time": stays.end}
+        # The plain clock would lose or gain an hour at a change, so only then do times carry their offset.
+        with_offset = np.ptp(stays.clock.offset(np.concatenate(list(times.values())))) > 0
+        for name, instants in times.items():
+            table = table.set_column(
+                table.column_names.index(name), name, _local_text(instants, stays.clock, with_offset)
+            )
+        scratch.touch()  # fails as any other write would, where DuckDB has errors of its own
+        with connect() as connection:
+            connection.from_arrow(table).write_csv(
+                str(scratch.resolve()),
+                sep="\t" if ".tsv" in path.suffixes else ",",
+                compression=COMPRESSIONS.get(path.suffix.lower(), "none"),
+                use_tmp_file=False,
+            )
+
+
+def _local_text(instants: np.ndarray, clock: Clock, with_offset: bool) -> pa.Array:
+    offset = clock.offset(instants)
+    text = pa.array(instants + offset, pa.timestamp("s")).cast(pa.string())
+    if not with_offset:
+        return text
+    distinct, codes = np.unique(offset // 60, return_inverse=True)
+    names = tuple(
+        f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" for minutes in distinct
+    )
+    return pc.binary_join_element_wise(text, _named(codes, names), "")

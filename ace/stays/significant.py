@@ -1,0 +1,125 @@
+"""Each person's significant places, and what each is to them: home, main other place or elsewhere."""
+
+import numpy as np
+import pandas as pd
+
+from ace.core.geo import unproject
+from ace.core.progress import Progress
+from ace.stays.chains import DAY_SECONDS, Role
+from ace.stays.clock import is_weekend
+from ace.stays.hometable import listed_homes
+from ace.stays.linking import link
+from ace.stays.records import Stays
+from ace.stays.settings import StaySettings
+
+HOUR = 3600
+NIGHT, DAYTIME = (22, 7), (7, 22)
+LATE_EVENING, DEAD_OF_NIGHT, EARLY_MORNING = (22, 3), (3, 5), (5, 7)
+MIN_NIGHT_SECONDS = 2 * HOUR
+CHECKIN_NIGHT = (20, 10)
+MIN_CHECKIN_NIGHTS = 3
+
+
+def find_places(
+    stays: Stays, x: np.ndarray, y: np.ndarray, crs: str, settings: StaySettings, progress: Progress
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each stay's row in the table of places, and that table, sorted by person and first visit."""
+    location = link(stays.person, x, y, settings.place_radius_metres, progress)
+    key = location * (len(stays.label_names) + 1) + stays.label + 1
+    if stays.own_place is not None:
+        own = stays.person.astype(np.int64) * len(stays.own_place_names) + stays.own_place
+        key = np.where(stays.own_place >= 0, -1 - own, key)
+    place = pd.factorize(key)[0].astype(np.int32)
+    first_stay = np.flatnonzero(np.diff(np.maximum.accumulate(place), prepend=-1))
+    person = stays.person[first_stay]
+
+    number = np.arange(len(person)) - np.searchsorted(person, person)
+    places = pd.DataFrame({"person": person, "significant_place": number})
+    places[["cluster_x", "cluster_y"]] = pd.DataFrame({"x": x, "y": y}, copy=False).groupby(place).median().to_numpy()
+    places["longitude"], places["latitude"] = unproject(places.cluster_x.to_numpy(), places.cluster_y.to_numpy(), crs)
+    places["label"] = stays.label[first_stay]
+    if stays.own_place is not None:
+        names = np.append(stays.own_place_names, np.array([None]))[stays.own_place[first_stay]]
+        places["significant_place"] = pd.Series(names, dtype="str").fillna("unnamed-" + pd.Series(number).astype("str"))
+        places["label"] = _longest_label(stays, place)
+
+    seconds = np.bincount(place, stays.end - stays.start)
+    start, end = stays.clock.reading(stays.start), stays.clock.reading(stays.end)
+    night, slept = _nights(stays, place, start, end)
+    could_be_home = listed_homes(places, stays, crs, settings) if settings.home_table_path else slept
+    is_home = _best_of_each(person, could_be_home, night, seconds)
+    # By working days' daytime, or one weekend away would outweigh a week at work.
+    is_main = _best_of_each(person, ~is_home, np.bincount(place, _working_daytime(start, end, settings)), seconds)
+    role = np.select([is_home, is_main], [Role.HOME, Role.MAIN], Role.ELSEWHERE).astype(np.int8)
+    return place, places.assign(is_home=is_home, role=role, seconds=seconds.astype(np.int64))
+
+
+def seconds_within(start: np.ndarray, end: np.ndarray, hours: tuple[int, int]) -> np.ndarray:
+    """The overlap of each span of clock readings with these hours of every day that it touches.
+
+    >>> seconds_within(np.array([21 * 3600]), np.array([47 * 3600]), (22, 7)) // 3600
+    array([10])
+    """
+    length = (hours[1] - hours[0]) % 24 * HOUR
+
+    def up_to(reading: np.ndarray) -> np.ndarray:
+        days, rest = np.divmod(reading - hours[0] * HOUR, DAY_SECONDS)
+        return days * length + np.minimum(rest, length)
+
+    return up_to(end) - up_to(start)
+
+
+def _nights(stays: Stays, place: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(places,) the night time spent there, and whether the person evidently sleeps there.
+
+    A bar is seen only late and a bakery only early, so it takes the dead of night or both ends of it. Check-ins have
+    no real duration; they show a night only as the last record of an evening and the first of the next morning.
+    """
+    observed_end = np.where(stays.inferred, start, end)
+    evening, dead, morning = (
+        np.bincount(place, seconds_within(start, observed_end, hours))
+        for hours in (LATE_EVENING, DEAD_OF_NIGHT, EARLY_MORNING)
+    )
+    night = evening + dead + morning
+    slept = (night >= MIN_NIGHT_SECONDS) & ((dead > 0) | ((evening > 0) & (morning > 0)))
+
+    rows = np.flatnonzero(stays.inferred[:-1] & (place[:-1] == place[1:]))
+    last, following = start[rows], start[rows + 1]
+    overnight = (seconds_within(last, following, CHECKIN_NIGHT) == following - last) & (
+        seconds_within(last, following, DEAD_OF_NIGHT) == (DEAD_OF_NIGHT[1] - DEAD_OF_NIGHT[0]) * HOUR
+    )
+    night += np.bincount(place[rows], overnight * seconds_within(last, following, NIGHT), len(night))
+    return night, slept | (np.bincount(place[rows], overnight, len(night)) >= MIN_CHECKIN_NIGHTS)
+
+
+def _working_daytime(start: np.ndarray, end: np.ndarray, settings: StaySettings) -> np.ndarray:
+    first_day = start.min() // DAY_SECONDS
+    working = ~is_weekend(np.arange(first_day, end.max() // DAY_SECONDS + 1), settings)
+    working_days_before = np.cumsum(working) - working
+    length = (DAYTIME[1] - DAYTIME[0]) * HOUR
+
+    def up_to(reading: np.ndarray) -> np.ndarray:
+        day, rest = np.divmod(reading - first_day * DAY_SECONDS, DAY_SECONDS)
+        return working_days_before[day] * length + working[day] * (rest - DAYTIME[0] * HOUR).clip(0, length)
+
+    return up_to(end) - up_to(start)
+
+
+def _best_of_each(group: np.ndarray, eligible: np.ndarray, *scores: np.ndarray) -> np.ndarray:
+    """True for the eligible row of each group with the highest scores, in turn; the first wins a tie."""
+    best = eligible.copy()
+    for score in (*scores, -np.arange(len(group), dtype=np.float64)):
+        highest = np.full(group.max() + 1, -np.inf)
+        np.maximum.at(highest, group[best], score[best])
+        best &= score == highest[group]
+    return best
+
+
+def _longest_label(stays: Stays, place: np.ndarray) -> np.ndarray:
+    """The user's own places may mix labels."""
+    stride = len(stays.label_names) + 1
+    pairs, pair = np.unique(place.astype(np.int64) * stride + stays.label + 1, return_inverse=True)
+    longest = _best_of_each(
+        pairs // stride, np.ones(len(pairs), dtype=bool), np.bincount(pair, stays.end - stays.start)
+    )
+    return (pairs[longest] % stride - 1).astype(np.int32)
