@@ -1,6 +1,5 @@
 """The one training loop: Adam, early stopping on validation loss, and resuming from the last finished epoch."""
 
-import io
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -166,11 +165,13 @@ def _epochs_since_best(history: History) -> int:
 
 
 def save_tensors(path: Path, value: Any) -> None:
-    """`torch.save`, atomically. It goes through memory because torch hides a full disk behind a RuntimeError."""
-    buffer = io.BytesIO()
-    torch.save(value, buffer)
-    with atomic(path) as scratch:
-        scratch.write_bytes(buffer.getbuffer())
+    """`torch.save`, atomically."""
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        try:
+            torch.save(value, file)
+        except RuntimeError as error:
+            # torch reports a full disk as a fault of its own.
+            raise error.__context__ or error from None
 
 
 fit = run_training_with_early_stopping

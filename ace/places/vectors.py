@@ -1,8 +1,14 @@
-"""The value that every place source returns."""
+"""The values that the encoder reads: place vectors from any source, and their kinds."""
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from ace.core.arrays import unit_rows
+from ace.stays.chains import Chains, Role
+from ace.stays.routines import Activities
+
+ROLE_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +22,17 @@ class PlaceVectors:
     @property
     def size(self) -> int:
         return int(self.table.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class PlaceKinds:
+    centre: np.ndarray  # (size,)
+    filter: np.ndarray  # (size, size); (vector - centre) @ filter keeps the kind and damps the address
+    of_stay: np.ndarray  # (stays,) row of `signature`; the last two rows stand for home and for an unknown place
+    signature: np.ndarray  # (kinds + 2, features), unit rows that are close for similar kinds
+
+    def activities(self, chains: Chains) -> Activities:
+        """Each stay as a pair of its kind of place and its role."""
+        kind, role = np.divmod(np.arange(len(self.signature) * len(Role)), len(Role))
+        signature = np.hstack([self.signature[kind], ROLE_WEIGHT * np.eye(len(Role))[role]])
+        return Activities(chains, self.of_stay * len(Role) + chains.role, unit_rows(signature))

@@ -1,0 +1,108 @@
+"""Turning a choice of chains into one packed batch: thinning, masking and the slot of every token."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ace.core.arrays import ragged_range
+from ace.encoder.dataset import ActivityChainDataset
+from ace.encoder.packing import pack, round_up
+
+NO_STAY = -1
+# Sizes are rounded up to these multiples, so that kernels and CUDA graphs meet the same few shapes.
+ROW_MULTIPLE = {"cpu": 2, "cuda": 32}
+TARGET_MULTIPLE = {"cpu": 16, "cuda": 256}
+
+
+class Batch(NamedTuple):
+    """Only indices: the stays themselves are already on the device. A slot is row x width + column."""
+
+    chain: Tensor  # (rows, width) the slot's chain within the batch; the number of chains for padding
+    position: Tensor  # (slots,) the stay's position in its chain; NO_STAY for a prompt or padding
+    stay: Tensor  # (slots,) the stay that gives the times; for a prompt, its chain's first
+    place_stay: Tensor  # (slots,) the stay that gives the place: the same one, unless swapped
+    shift: Tensor  # (slots,) seconds added to the times
+    masked: Tensor  # (slots,) bool
+    first: Tensor  # (chains,) each chain's first slot
+    target: Tensor  # (targets,) the masked slots whose place is known, then padding
+    is_target: Tensor  # (targets,) False for that padding
+    identity: Tensor  # (chains,) the contrastive label
+    profile: Tensor  # (chains, features) the identity's time use; no features if that loss is off
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corruption:
+    """How chains are altered for training."""
+
+    rng: np.random.Generator
+    mask_prob: float
+    min_masks: int = 0
+    thinning: float = 0.0
+    jitter_seconds: float = 0.0
+    swap: Callable[[np.ndarray, np.random.Generator], np.ndarray] | None = None
+
+
+def ace_collate_fn(
+    dataset: ActivityChainDataset,
+    chosen: np.ndarray,
+    use_prompt: bool = True,
+    corruption: Corruption | None = None,
+    profile: np.ndarray | None = None,
+) -> Batch:
+    """Pack the chains numbered `chosen`. Without `corruption` they go in as they are."""
+    lengths = dataset.chains.lengths[chosen]
+    first_stay = dataset.chains.offsets[chosen]
+    chain, position = ragged_range(lengths)
+    stay = first_stay[chain] + position
+    masked, shift, place_stay = np.zeros(len(stay), dtype=bool), np.zeros(len(chosen)), stay
+    if corruption:
+        rng = corruption.rng
+        if corruption.thinning:
+            kept = _draw(rng, chain, position, 1 - corruption.thinning, at_least=1)
+            stay, lengths = stay[kept], np.bincount(chain[kept])
+            chain, position = ragged_range(lengths)
+        masked = _draw(rng, chain, position, corruption.mask_prob, corruption.min_masks)
+        shift = rng.normal(0, corruption.jitter_seconds, len(chosen))
+        place_stay = corruption.swap(stay, rng) if corruption.swap else stay
+
+    first, rows, width = pack(lengths + use_prompt)
+    rows = round_up(rows, ROW_MULTIPLE[dataset.device.type])
+    slot = first[chain] + position + use_prompt
+
+    def spread(of_stays: np.ndarray, elsewhere: float, of_chains: np.ndarray | None = None) -> Tensor:
+        values = np.full(rows * width, elsewhere, dtype=of_stays.dtype)
+        if of_chains is not None:
+            values[first] = of_chains
+        values[slot] = of_stays
+        return torch.from_numpy(values)
+
+    target = slot[masked & (dataset.places.index[place_stay] >= 0)]
+    n_targets = round_up(len(target), TARGET_MULTIPLE[dataset.device.type])
+    return Batch(
+        chain=spread(chain, len(chosen), np.arange(len(chosen))).view(rows, width),
+        position=spread(position, NO_STAY),
+        stay=spread(stay, 0, first_stay),
+        place_stay=spread(place_stay, 0),
+        shift=spread(shift[chain].astype(np.float32), 0),
+        masked=spread(masked, False),
+        first=torch.from_numpy(first),
+        target=torch.from_numpy(np.resize(target, n_targets)),
+        is_target=torch.arange(n_targets) < len(target),
+        identity=torch.from_numpy(dataset.identity[chosen]),
+        profile=torch.empty(len(chosen), 0) if profile is None else torch.from_numpy(profile),
+    )
+
+
+def _draw(
+    rng: np.random.Generator, chain: np.ndarray, position: np.ndarray, chance: float, at_least: int
+) -> np.ndarray:
+    """Pick each stay with `chance`, and top up at random the chains that got fewer than `at_least`."""
+    draws = rng.random(len(chain))
+    picked = draws < chance
+    if at_least:
+        picked[np.argsort(chain + draws)[position < at_least]] = True
+    return picked
