@@ -15,7 +15,7 @@ DAY_OFF_CHANCE = 0.04
 FAVOURITE_CHANCE = 0.65
 GYM_CHANCE = 0.3
 ERRAND_FUNCTIONS = ("grocery",) * 3 + ("retail", "eating") * 2 + ("parks", "residential", "medical", "transport")
-ERRAND_HOURS = 0.5
+ERRAND_HOURS = 0.45
 MEAL_HOURS = 0.7
 SHORTEST_HOURS = 3 / 60
 SHORTEST_HOURS_AT_HOME = 0.25
@@ -83,9 +83,9 @@ class _Planner:
         # The more errands there are, the shorter, nearer and more varied they must be to fit in.
         haste = np.sqrt(max(1, self.settings.errands))
         start = errands.midnight + self.rng.uniform(*routine.free, counts.sum())
-        hours = SHORTEST_HOURS + ERRAND_HOURS / haste**1.5 * self.rng.lognormal(0, 0.5, counts.sum())
+        hours = 2 * SHORTEST_HOURS + ERRAND_HOURS / haste**1.5 * self.rng.lognormal(0, 0.5, counts.sum())
         places = errands._places(ERRAND_FUNCTIONS, FAVOURITE_CHANCE / haste, LOCAL_METRES / haste)
-        return Visits(errands.person, start, start + hours, places)
+        return _one_after_another(Visits.in_order([Visits(errands.person, start, start + hours, places)]))
 
     def _places(
         self, functions: tuple[str, ...], favourite_chance: float = FAVOURITE_CHANCE, metres: float = LOCAL_METRES
@@ -106,6 +106,15 @@ class _Planner:
 
 def _travel_hours(origins: np.ndarray, destinations: np.ndarray) -> np.ndarray:
     return SETTING_OFF_HOURS + np.hypot(*(destinations - origins).T) / METRES_AN_HOUR
+
+
+def _one_after_another(errands: Visits) -> Visits:
+    """Put off each errand until those before it are done; unlike a shift, an errand keeps its length."""
+    hours = errands.end - errands.start
+    busy = np.cumsum(np.roll(hours, 1) + _travel_hours(np.roll(errands.point, 1, axis=0), errands.point))
+    idle = errands.on_one_line(errands.start) - busy
+    delay = np.maximum.accumulate(idle) - idle
+    return replace(errands, start=errands.start + delay, end=errands.end + delay)
 
 
 def _feasible(plans: Visits) -> Visits:

@@ -48,7 +48,7 @@ def draw_people(count: int, land: Land, routines: Routines, deviation: float, rn
         home=home,
         work=land.destinations(home, workplace, COMMUTE_METRES, rng),
         favourites=np.stack(favourites, axis=1),
-        later=rng.normal(0, 0.45 * deviation, count),
+        later=rng.normal(0, 0.38 * deviation, count),
         longer=rng.normal(0, 0.3 * deviation, count),
         busyness=rng.gamma(6, 1 / 6, count),
         gym_member=rng.random(count) < GYM_MEMBER_SHARE,

@@ -39,21 +39,21 @@ class Routines:
 
 # The first two routines are twins: the same in all but the kind of place, which the seed picks from these.
 TWIN_NAMES = {"business": "office day", "medical": "hospital day", "industry": "factory day"}
-NINE_TO_FIVE = Routine("", 0, (17.7, 21), 1.0, None, ((9, 17.5),), meal_out=0.45, home_working=0.05, usual_weekend=2)
+NINE_TO_FIVE = Routine("", 0, (17.9, 21), 0.6, None, ((9.1, 17.7),), meal_out=0.35, home_working=0.05, usual_weekend=2)
 CALLS = tuple(
     Outing(("residential", "retail", "business", "grocery"), (start, start + 1.3), 0.85, roams=True)
     for start in (9.2, 11, 12.8, 14.6)
 )
 
 WEEKDAYS = (
-    replace(NINE_TO_FIVE, share=20),
-    replace(NINE_TO_FIVE, share=8),
-    Routine("home-based with errands", 13, (9.5, 18), 1.5, outings=(Outing(("grocery", "parks"), (10.5, 11.5), 0.6),)),
-    Routine("school day", 10, (15.7, 19), 1.0, "education", ((8.3, 15.3),), meal_out=0.1, usual_weekend=2),
-    Routine("early shift", 7, (14.5, 19.5), 1.1, "industry", ((6, 14),), meal_out=0.2, usual_weekend=1),
-    Routine("late shift", 5, (9, 13), 1.0, "retail", ((14, 22),), meal_out=0.3, usual_weekend=3),
-    Routine("part-time mornings", 4, (13, 18.5), 1.3, "grocery", ((8.7, 12.7),), usual_weekend=1),
-    Routine("night shift", 0.5, (14.5, 20), 1.1, "transport", ((22, 30),), meal_out=0.05),
+    replace(NINE_TO_FIVE, share=15),
+    replace(NINE_TO_FIVE, share=3),
+    Routine("home-based with errands", 13, (9.5, 18), 1.0, outings=(Outing(("grocery", "parks"), (10.5, 11.5), 0.6),)),
+    Routine("school day", 8, (15.3, 19), 0.6, "education", ((8.4, 15),), meal_out=0.1, usual_weekend=2),
+    Routine("early shift", 7, (14.5, 19.5), 0.65, "industry", ((6, 14),), meal_out=0.2, usual_weekend=1),
+    Routine("late shift", 5, (9, 13), 0.65, "retail", ((14, 22),), meal_out=0.3, usual_weekend=3),
+    Routine("part-time mornings", 4, (13, 18.5), 0.85, "grocery", ((8.7, 12.4),), usual_weekend=1),
+    Routine("night shift", 0.5, (14.5, 20), 0.7, "transport", ((22, 30),), meal_out=0.05),
     Routine("on the road", 4, (17, 20.5), 0.5, "transport", ((7.5, 8.6),), outings=CALLS, usual_weekend=1),
     Routine("evening work", 3, (10, 16), 1.2, "eating", ((18, 24),), usual_weekend=3),
     Routine("split shift", 2, (11, 15), 0.9, "culture", ((6.5, 10.5), (16, 20))),
@@ -61,30 +61,30 @@ WEEKDAYS = (
 )
 
 WEEKENDS = (
-    Routine("quiet weekend", 30, (9.5, 17), 0.7, outings=(Outing(("grocery",), (10, 10.6), 0.6),)),
+    Routine("quiet weekend", 30, (9.5, 17), 0.6, outings=(Outing(("grocery",), (10, 10.6), 0.6),)),
     Routine(
         "shopping weekend",
         28,
         (9.5, 19),
-        0.8,
+        0.5,
         outings=(Outing(("retail",), (12.5, 15.5), 0.92), Outing(("eating",), (15.8, 16.8), 0.6)),
     ),
-    Routine("days out", 24, (17, 20.5), 0.9, outings=(Outing(("parks", "culture"), (9.5, 16.5), 0.92, roams=True),)),
+    Routine("days out", 24, (17, 20.5), 0.7, outings=(Outing(("parks", "culture"), (9.5, 16.5), 0.92, roams=True),)),
     Routine(
         "nights out",
         18,
         (12.5, 17.5),
-        0.8,
+        0.5,
         outings=(Outing(("eating",), (18.5, 20.5), 0.8), Outing(("culture", "eating"), (20.8, 24.8), 0.9, roams=True)),
     ),
 )
 
-DAY_OFF = Routine("day off", 0, (10, 19), 1.6)
+DAY_OFF = Routine("day off", 0, (10, 19), 1.1)
 
 
 def draw_routines(count: int, rng: np.random.Generator) -> Routines:
     """The first `count` weekday routines, with this city's own hours, shares and twins."""
-    clock = rng.uniform(-0.6, 0.6)  # some cities rise earlier than others
+    clock = rng.uniform(-0.7, 0.7)  # some cities rise earlier than others
     nine_to_five = _retimed(NINE_TO_FIVE, clock, rng)
     twins = [
         replace(nine_to_five, name=TWIN_NAMES[workplace], workplace=workplace, share=twin.share)
@@ -98,7 +98,7 @@ def draw_routines(count: int, rng: np.random.Generator) -> Routines:
 
 
 def _retimed(routine: Routine, clock: float, rng: np.random.Generator) -> Routine:
-    later, longer = clock + rng.uniform(-0.5, 0.5), rng.uniform(0.94, 1.06)
+    later, longer = clock + rng.uniform(-0.35, 0.35), rng.uniform(0.96, 1.04)
 
     def moved(hours: Hours) -> Hours:
         start, end = hours

@@ -16,7 +16,7 @@ class CitySettings:
     days: int = setting(14, "Length of the study in days, from a Monday.", ge=1, le=3660)
     routines: int = setting(8, "Weekday routines to plant; with 1, everyone also shares one weekend.", ge=1, le=12)
     deviation: float = setting(1.0, "How far people and days stray from their routine; 0 is clockwork.", ge=0, le=3)
-    errands: float = setting(1.0, "How often people run errands; raise it for longer chains.", ge=0, le=100)
+    errands: float = setting(1.0, "How often people run errands; raise it for longer chains.", ge=0, le=60)
     gaps: float = setting(1.0, "How much goes unobserved; 0 sees every stay in full.", ge=0, le=3)
     city_km: int = setting(12, "Side of the square city in kilometres.", ge=2, le=100)
     zoning: float = setting(0.5, "How clustered land use is, from scattered (0) to solid quarters (1).", ge=0, le=1)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+BEYOND_ANY_STUDY_HOURS = 100_000.0
+
 
 @dataclass(frozen=True)
 class Visits:
@@ -28,7 +30,7 @@ class Visits:
 
     def on_one_line(self, hours: np.ndarray) -> np.ndarray:
         """Times with each person's after the last person's, so that one sort or running maximum serves all."""
-        return self.person * 2.0**17 + hours
+        return self.person * BEYOND_ANY_STUDY_HOURS + hours
 
     def follows_own(self) -> np.ndarray:
         """Whether the row before is the same person's."""
