@@ -5,7 +5,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PARTIAL_PREFIX = ".partial-"
 
@@ -32,3 +35,9 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    """Every cell exactly as it is, for programs to read back."""
+    with atomic(path) as scratch:
+        table.to_csv(scratch, index=False, lineterminator="\n")

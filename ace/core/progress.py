@@ -8,3 +8,8 @@ Progress = Callable[[str, int, int], None]
 
 def silent(task: str, done: int, total: int) -> None:
     """Show no progress."""
+
+
+def renamed(progress: Progress, name: str) -> Progress:
+    """The same callback, reporting every task under one name."""
+    return lambda task, done, total: progress(name, done, total)

@@ -172,6 +172,3 @@ def save_tensors(path: Path, value: Any) -> None:
         except RuntimeError as error:
             # torch reports a full disk as a fault of its own.
             raise error.__context__ or error from None
-
-
-fit = run_training_with_early_stopping

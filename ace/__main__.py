@@ -1,0 +1,3 @@
+from ace.cli.main import main
+
+main()

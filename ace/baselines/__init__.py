@@ -1,0 +1,1 @@
+"""The methods that ACE is compared with."""

@@ -1,0 +1,183 @@
+"""Every stage's settings as one validated, flat configuration."""
+
+import difflib
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar, get_origin
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+
+from ace.baselines.settings import BaselineSettings
+from ace.core.errors import InputError
+from ace.core.settings import setting
+from ace.encoder.settings import ModelSettings, TrainingSettings, with_recipe
+from ace.personas.settings import PersonaSettings
+from ace.places.settings import PlaceSettings
+from ace.segments.settings import SegmentSettings
+from ace.stays.settings import StaySettings
+
+Settings = TypeVar("Settings")
+
+# The short names that commands and `ace.run` have for their inputs.
+SHORT_NAMES = {
+    "stays": "stay_data_path",
+    "raster": "aether_tif_path",
+    "pois": "poi_path",
+    "zones": "zones_path",
+    "census": "census_path",
+    "weights": "weights_path",
+}
+PUBLISHED_STAYS = {"min_stays_per_chain": 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    stay_data_path: str | None = setting(None, "The stay file, or a folder or glob of them.")
+    city: str = setting("city", "A name for the study area, used in file names and the report.")
+    save_dir: str = setting("runs", "Without --out, experiments go in SAVE_DIR/experiments/NAME.")
+    experiment_name: str | None = setting(None, "That NAME; by default it is made from the settings and the time.")
+    plot_losses: bool = setting(True, "Draw the losses in figures/training_history.png.")
+    show_progress_bars: bool = setting(True, "Show progress bars in a terminal.")
+
+
+@with_config(ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False))
+@dataclass(frozen=True, kw_only=True)
+class Config(
+    BaselineSettings, PersonaSettings, SegmentSettings, TrainingSettings, PlaceSettings, StaySettings, RunSettings
+):
+    def part(self, kind: type[Settings]) -> Settings:
+        """One stage's settings alone."""
+        return kind(**{name: getattr(self, name) for name in keys_of(kind)})
+
+    def changed(self, values: Mapping[str, Any], allowed: Iterable[str], purpose: str) -> "Config":
+        """A copy with new values for some of the `allowed` keys. `purpose` completes "cannot be changed when"."""
+        values = _nested(values)
+        _refuse_unknown(values, Config)
+        if refused := sorted(values.keys() - set(allowed)):
+            raise InputError(f"{refused[0]} cannot be changed when {purpose}. These can: {', '.join(allowed)}.")
+        return _validate(asdict(self) | values)
+
+
+SECTIONS: dict[str, Any] = {
+    "Run": RunSettings,
+    "Stays": StaySettings,
+    "Places": PlaceSettings,
+    "Training": TrainingSettings,
+    "Model": ModelSettings,
+    "Segments": SegmentSettings,
+    "Personas": PersonaSettings,
+    "Baselines": BaselineSettings,
+}
+
+
+def keys_of(*kinds: Any) -> list[str]:
+    return [field.name for kind in kinds for field in fields(kind)]
+
+
+def load_config(file: str | os.PathLike[str] | Mapping[str, Any] | None = None, /, **values: Any) -> Config:
+    """`values` over the file's, over the recipe's defaults. Keys may be dotted, as in `model.d_input`."""
+    base = _nested(load_json(file) if isinstance(file, str | os.PathLike) else file or {})
+    values = _nested(values)
+    for given in (base, values):
+        _refuse_unknown(given, Config)
+        if not isinstance(given.get("model", {}), Mapping):
+            raise InputError(f"model is {given['model']!r}, but holds settings of its own, as in model.d_input=128.")
+        _refuse_unknown(given.get("model", {}), ModelSettings, "model.")
+    given = base | values | {"model": {**base.get("model", {}), **values.get("model", {})}}
+    return _validate((PUBLISHED_STAYS if given.get("recipe") == "published" else {}) | with_recipe(given))
+
+
+def load_json(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The object in a configuration file."""
+    try:
+        values = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"The configuration file {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"The configuration file {path} is not valid JSON: {error}.") from None
+    if not isinstance(values, dict):
+        raise InputError(f'The configuration file {path} must hold one object, as in {{"seed": 101}}.')
+    return values
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs. A value stays text until its key's type is known, but for null, lists and objects.
+
+    >>> parse_assignments(["city=007", "segments=null", 'holidays=["2025-12-25"]'])
+    {'city': '007', 'segments': None, 'holidays': ['2025-12-25']}
+    """
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, as in --set seed=7, but got {assignment!r}.")
+        try:
+            values[key.strip()] = json.loads(text) if text == "null" or text.startswith(("[", "{")) else text
+        except ValueError as error:
+            raise InputError(f"The value of {key}, {text}, is not valid JSON: {error}.") from None
+    return values
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    lists = {field.name for field in fields(Config) if get_origin(field.type) is tuple}
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        key, dot, inner = SHORT_NAMES.get(key, key).partition(".")
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        if key in lists and isinstance(value, str):
+            value = [item.strip() for item in value.split(",") if item.strip()]
+        value = {inner: value} if dot else value
+        both_hold_keys = isinstance(value, Mapping) and isinstance(nested.get(key), Mapping)
+        nested[key] = {**nested[key], **value} if both_hold_keys else value
+    return nested
+
+
+def _refuse_unknown(values: Mapping[str, Any], kind: Any, prefix: str = "") -> None:
+    if unknown := [key for key in values if key not in keys_of(kind)]:
+        names = {key: key for key in keys_of(kind)}
+        if kind in (Config, ModelSettings):
+            names = {key: key for key in keys_of(Config)} | {key: f"model.{key}" for key in keys_of(ModelSettings)}
+        raise InputError(f"{prefix}{unknown[0]} is not a setting. The nearest is {names[_nearest(unknown[0], names)]}.")
+
+
+def _nearest(word: object, choices: Iterable[str]) -> str:
+    return difflib.get_close_matches(str(word).lower(), list(choices), n=1, cutoff=0)[0]
+
+
+def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+    """Settings of any kind. An unknown key or a bad value is refused, with the nearest valid one."""
+    _refuse_unknown(values, kind)
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key, advice = ".".join(map(str, fault["loc"])), fault["msg"].replace("Input should", "It must")
+        if fault["type"] == "literal_error":
+            choices = re.findall(r"'(\w+)'", advice)
+            advice += f"; the nearest is {_nearest(fault['input'], choices)!r}"
+        raise InputError(f"{key} is {fault['input']!r}. {advice}.") from None
+
+
+def _validate(values: dict[str, Any]) -> Config:
+    config = validated(Config, values)
+    model = config.model
+    if model.d_input % model.nhead:
+        nearest = max(1, round(model.d_input / model.nhead)) * model.nhead
+        raise InputError(f"model.d_input is {model.d_input}, but must be a multiple of model.nhead, such as {nearest}.")
+    if model.user_embedding_mode != "mean" and not model.use_prompt_token:
+        raise InputError(
+            f"model.user_embedding_mode is {model.user_embedding_mode!r}, which needs the prompt token. "
+            "Set it to mean, or set model.use_prompt_token=true."
+        )
+    if not (config.supcon_weight or config.mam_weight or config.time_use_weight):
+        raise InputError("supcon_weight, mam_weight and time_use_weight are all 0, so nothing would be learned.")
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", config.device):
+        raise InputError(f"device is {config.device!r}. It must be auto, cpu, cuda or cuda:N.")
+    if config.experiment_name and not re.fullmatch(r"(?!\.\.?$)[^/\\:\0]+", config.experiment_name):
+        raise InputError(f"experiment_name is {config.experiment_name!r}, but must be a name. For a path, use --out.")
+    return config

@@ -1,0 +1,1 @@
+"""Personas: what each segment does all day, its name, its neighbourhoods, and the report."""

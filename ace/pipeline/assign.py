@@ -1,0 +1,79 @@
+"""Placing new people, or the same people in a later period, in an experiment's segments."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ace.core.devices import resolve_device
+from ace.core.errors import InputError
+from ace.core.files import write_csv
+from ace.core.progress import Progress, silent
+from ace.encoder.dataset import ActivityChainDataset
+from ace.encoder.embedding import generate_user_embeddings
+from ace.experiment.clustering import has_clustering, load_clustering
+from ace.experiment.folder import Folder
+from ace.experiment.model import load_model
+from ace.experiment.prepared import load_pois
+from ace.pipeline.inputs import Inputs, split_frames, with_absolute_paths
+from ace.pipeline.study import given_pois, open_place_source, read_study, refuse_overwriting
+from ace.places.sources import PlaceSource
+from ace.stays.chains import DAY_TYPES
+
+SOURCE_KEYS = {"aether_tif_path": "aether", "pretrained_loc_encoder_ckpt_path": "calliper", "poi_path": "pois"}
+# How the new file is read may differ from the first. What a day or a place is may not.
+FREE_KEYS = (
+    *("stay_data_path", "stay_columns", "label_column", "timezone", "date_order", "duration_unit", "input_crs"),
+    *("holidays", "home_table_path", "max_stays_per_chain", "max_stay_days", "max_span_days"),
+    *(*SOURCE_KEYS, "poi_category_column", "poi_crs", "device", "precision", "show_progress_bars"),
+)
+
+
+def assign_people(
+    folder: Folder, values: Mapping[str, Any], out: Path | None = None, progress: Progress = silent
+) -> pd.DataFrame:
+    """One row a person, with a segment and a confidence for each day type; missing where they have no such day."""
+    day_types = [day_type for day_type in DAY_TYPES if has_clustering(folder, day_type)] or DAY_TYPES
+    assigners = {day_type: load_clustering(folder, day_type).found.assigner for day_type in day_types}
+    saved = folder.config
+    settings, frames = split_frames(values)
+    # Repeating one of the run's own settings changes nothing, so the same options serve both commands.
+    repeated = with_absolute_paths(saved.changed(settings, settings, ""))
+    changes = {key: value for key, value in settings.items() if getattr(repeated, key, 0) != getattr(saved, key, 1)}
+    inputs = Inputs(saved.changed(changes, FREE_KEYS, "assigning people with a trained model"), frames)
+    if out:
+        refuse_overwriting(out, inputs)
+    study = read_study(inputs, _same_source(folder, inputs, [*changes, *frames]), None, progress)
+
+    config, chains = inputs.config, study.prepared.chains
+    dataset = ActivityChainDataset(chains, study.vectors, resolve_device(config.device))
+    model = load_model(folder.model_file or folder / "models", config, dataset.device)
+    embeddings = generate_user_embeddings(model, dataset, config, progress=progress)
+    table = pd.DataFrame({"user_id": pd.array(chains.user_ids, dtype="str")})
+    for day_type, assigner in assigners.items():
+        seen = np.flatnonzero(embeddings.counts[day_type])
+        segment, confidence = assigner.assign(embeddings.vectors[day_type][seen])
+        table[f"segment_{day_type}"] = pd.Series(segment, seen, dtype="Int64")
+        table[f"confidence_{day_type}"] = pd.Series(confidence.round(3), seen)
+    if out:
+        write_csv(out, table)
+    return table
+
+
+def _same_source(folder: Folder, inputs: Inputs, changed: list[str]) -> PlaceSource:
+    """The place source that the model was trained with. Vectors of any other would mean nothing to it."""
+    record = folder.record
+    trained = record["fingerprints"]["place_source"]
+    way_out = "Give the one that it was trained with, or train a new model."
+    for key in changed:
+        if SOURCE_KEYS.get(key, trained["kind"]) != trained["kind"]:
+            raise InputError(f"{key} was given, but the model's place source is {trained['kind']!r}. {way_out}")
+    pois = given_pois(inputs) if "poi_path" in changed else load_pois(folder)
+    inputs = Inputs(replace(inputs.config, loc_embedding_type=trained["kind"]), inputs.frames)
+    source = open_place_source(inputs, pois, record["place_names"])
+    if source.identity() != trained:
+        raise InputError(f"This place source ({trained['kind']}) is not the one that the model knows. {way_out}")
+    return source
