@@ -7,6 +7,8 @@ import rasterio
 from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
+from ace.places.locations import pack
+
 WINDOW_BYTES = 32 * 2**20
 ALPHAEARTH_NODATA = -128
 ALPHAEARTH_SCALE = 127.5
@@ -17,7 +19,7 @@ def read_blocks(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield, a block at a time, the positions in `row` of the pixels that hold data, and their float32 vectors."""
     block_height, block_width = dataset.block_shapes[0]
-    block = row // block_height * dataset.width + col // block_width
+    block = pack(row // block_height, col // block_width)
     order = np.argsort(block, kind="stable")
     masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
     for members in np.split(order, np.flatnonzero(np.diff(block[order])) + 1) if len(order) else ():
@@ -53,4 +55,5 @@ def _decode(dataset: rasterio.DatasetReader, stored: np.ndarray, embedding: bool
     elif embedding and stored.dtype == np.int8:
         has_data &= (stored != ALPHAEARTH_NODATA).all(axis=1)
         vectors *= np.abs(vectors) / ALPHAEARTH_SCALE**2
-    return vectors, has_data & np.isfinite(vectors).all(axis=1)
+    has_data &= np.isfinite(vectors).all(axis=1)
+    return vectors, np.asarray(has_data)

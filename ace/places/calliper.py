@@ -1,4 +1,8 @@
-"""CaLLiPer's location encoder: a network from projected metres to a place vector."""
+"""CaLLiPer's location encoder: a network from projected metres to a place vector.
+
+Wang, Cheng, Law, Zeng, Yin and Liu (2024), Multimodal Contrastive Learning of Urban Space Representations from POI
+Data, arXiv:2411.06229.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +15,9 @@ from torch import nn
 from ace.core.geo import AREA_MARGIN_DEGREES, unproject
 from ace.core.progress import Progress, silent
 from ace.places.digest import digest
-from ace.places.locations import cell_of, distinct_metres, in_metres, rows_of_known
+from ace.places.locations import cell_of, in_metres
+from ace.places.settings import TABLE_GB
+from ace.places.spots import distinct_metres
 from ace.places.unknown import require_known
 from ace.places.vectors import PlaceVectors
 from ace.stays.chains import Chains
@@ -80,6 +86,7 @@ class CalliperSource:
     encoder: LocationEncoder
     crs: str
     cells: np.ndarray | None  # `near_cells` of the training POIs; the authors' checkpoints do not record them
+    table_gb: float = TABLE_GB
     kind: str = "calliper"
 
     def identity(self) -> dict[str, Any]:
@@ -100,10 +107,13 @@ class CalliperSource:
         return along & (latitude >= south - margin) & (latitude <= north + margin)
 
     def vectors(self, chains: Chains, progress: Progress = silent) -> PlaceVectors:
-        locations, location_of_stay = distinct_metres(in_metres(chains.longitude, chains.latitude, self.crs))
-        known = self.covers(locations)
+        size = self.encoder.shape.dim_output
+        spots = distinct_metres(in_metres(chains.longitude, chains.latitude, self.crs), size, self.table_gb)
+        points = spots.points()
+        known = self.covers(points)
+        table_row = np.where(known, np.cumsum(known) - 1, -1).astype(np.int32)
         return require_known(
-            PlaceVectors(self.encoder.encode(locations[known], progress), rows_of_known(known)[location_of_stay]),
+            PlaceVectors(self.encoder.encode(points[known], progress), table_row[spots.of_stay]),
             "outside the area that the CaLLiPer checkpoint covers",
             "Check that it was trained for this city, and that longitude and latitude are not swapped.",
         )

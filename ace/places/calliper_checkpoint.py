@@ -1,15 +1,17 @@
 """CaLLiPer checkpoints in the authors' Lightning layout, read without running their pickle."""
 
+import math
 import pickle
 import zipfile
 from collections import OrderedDict
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ace.core.errors import InputError
+from ace.core.geo import parse_crs
 from ace.core.training import save_tensors
 from ace.places.calliper import CalliperSource, EncoderShape, LocationEncoder
 
@@ -38,18 +40,23 @@ def load_checkpoint(path: Path, projected_crs: str | None = None) -> CalliperSou
     checkpoint = _read(path)
     try:
         encoder = _build_encoder(checkpoint)
+        cells = None if checkpoint.get("cells") is None else checkpoint["cells"].numpy().copy()
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(
             f"{path} does not hold a CaLLiPer location encoder that ACE can use ({type(error).__name__}: {error}). "
             "Check pretrained_loc_encoder_ckpt_path, or make a checkpoint with `ace places train`."
         ) from error
-    crs, cells = checkpoint.get("crs") or projected_crs, checkpoint.get("cells")
+    crs = checkpoint.get("crs") or projected_crs
     if not crs:
         raise InputError(
             f"The checkpoint {path} does not record the CRS it was trained in. Set projected_crs to that CRS; the "
             "authors' London models use EPSG:27700."
         )
-    return CalliperSource(encoder, crs, None if cells is None else cells.numpy())
+    if not parse_crs(crs, "projected_crs").is_projected:
+        raise InputError(
+            f"projected_crs is {crs}, which is not projected. Set it to the CRS that {path} was trained in."
+        )
+    return CalliperSource(encoder, crs, cells)
 
 
 def _read(path: Path) -> Any:
@@ -74,12 +81,17 @@ def _build_encoder(checkpoint: Any) -> LocationEncoder:
     for key, supported in ARCHITECTURE.items():
         if settings.get(key, supported) != supported:
             raise ValueError(f"{key} is {settings[key]!r}, not {supported!r}")
-    shape = EncoderShape(**{field.name: type(field.default)(settings[field.name]) for field in fields(EncoderShape)})
     weights = {
         name.removeprefix(WEIGHT_PREFIX): weight.to(torch.float32, copy=True)
         for name, weight in checkpoint["state_dict"].items()
         if name.startswith(WEIGHT_PREFIX)
     }
+    scales = {name: float(settings[name]) for name in ("min_lambda", "max_lambda")}
+    if not all(0 < scale < math.inf for scale in scales.values()):
+        raise ValueError(f"its scales are {scales}")
+    dim_output, dim_hidden = weights["class_emb.weight"].shape
+    frequency_num = weights["feats.0.weight"].shape[1] // 4
+    shape = EncoderShape(**scales, frequency_num=frequency_num, dim_hidden=dim_hidden, dim_output=dim_output)
     with torch.device("meta"):  # takes no memory and no random numbers
         encoder = LocationEncoder(shape)
     encoder.load_state_dict(weights, assign=True)

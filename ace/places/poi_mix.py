@@ -8,8 +8,9 @@ import numpy as np
 
 from ace.core.errors import InputError
 from ace.core.progress import Progress, silent
-from ace.places.locations import distinct_metres, rows_of_known
 from ace.places.pois import Pois, sum_nearby
+from ace.places.settings import TABLE_GB
+from ace.places.spots import distinct_metres
 from ace.places.unknown import require_known
 from ace.places.vectors import PlaceVectors
 from ace.stays.chains import Chains
@@ -29,23 +30,28 @@ def nearness(distance: np.ndarray) -> np.ndarray:
 class PoiSource:
     kind = "pois"
 
-    def __init__(self, pois: Pois, radius: float) -> None:
-        self.pois, self.radius = _pool_rare_categories(pois), float(radius)
+    def __init__(self, pois: Pois, radius: float, table_gb: float = TABLE_GB) -> None:
+        self.pois, self.radius, self.table_gb = _pool_rare_categories(pois), float(radius), table_gb
 
     def identity(self) -> dict[str, Any]:
         return {"kind": self.kind, "pois": len(self.pois), "radius": self.radius, "digest": self.pois.digest()}
 
     def vectors(self, chains: Chains, progress: Progress = silent) -> PlaceVectors:
-        locations, location_of_stay = distinct_metres(self.pois.in_metres(chains.longitude, chains.latitude))
-        mix = sum_nearby(self.pois, locations, self.radius, nearness, progress)
-        total = mix.sum(axis=1)
-        known = total > 0
-        index = rows_of_known(known)[location_of_stay]
+        size = len(self.pois.names)
+        spots = distinct_metres(self.pois.in_metres(chains.longitude, chains.latitude), size, self.table_gb)
+        table = np.empty((len(spots), size), np.float32)
+        table_row = np.full(len(spots), -1, np.int32)
+        filled = 0
+        for found, sums in sum_nearby(self.pois, spots.points(), self.radius, nearness):
+            table[filled : filled + len(found)] = sums / sums.sum(axis=1, keepdims=True)
+            table_row[found] = np.arange(filled, filled + len(found))
+            filled += len(found)
+            progress("Finding nearby POIs", filled, len(spots))
+        progress("Finding nearby POIs", len(spots), len(spots))
+        index = table_row[spots.of_stay]
         self._refuse_swapped(chains, index >= 0)
-        table = mix[known]
-        table /= total[known, None]
         return require_known(
-            PlaceVectors(table, index, self.pois.names),
+            PlaceVectors(table[:filled], index, self.pois.names),
             f"more than {self.radius:g} m from every POI",
             "Check that the POIs cover the study area, and poi_crs; where POIs are sparse, raise poi_radius.",
         )

@@ -1,7 +1,7 @@
 """Points of interest: reading them, and counting those around a point."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +11,9 @@ from scipy.spatial import KDTree
 
 from ace.core.errors import InputError
 from ace.core.geo import metric_crs
-from ace.core.progress import Progress, silent
 from ace.core.tables import Source, read_table
 from ace.places.digest import digest
-from ace.places.locations import in_metres
+from ace.places.locations import cell_of, in_metres
 from ace.places.settings import PlaceSettings
 
 log = logging.getLogger(__name__)
@@ -22,6 +21,7 @@ log = logging.getLogger(__name__)
 CATEGORY_ALIASES = ("category", "poi_category", "top_category", "categories", "fclass", "class", "amenity", "type")
 MAX_CATEGORIES = 2000
 DECIMALS = 7  # of a degree, about 1 cm: below what any source records, above what a change of CRS disturbs
+POINTS_PER_PASS = 500_000
 PAIRS_PER_CHUNK = 500_000
 CELLS_PER_CHUNK = 2_000_000
 
@@ -84,32 +84,29 @@ def read_pois(source: Source, settings: PlaceSettings) -> Pois:
 
 def poi_counts(pois: Pois, longitude: np.ndarray, latitude: np.ndarray, radius: float) -> np.ndarray:
     """(points, categories) int32: how many POIs of each category lie within `radius` metres of each point."""
-    return sum_nearby(pois, pois.in_metres(longitude, latitude), radius)
+    counts = np.zeros((len(longitude), len(pois.names)), np.int32)
+    for members, totals in sum_nearby(pois, pois.in_metres(longitude, latitude), radius):
+        counts[members] = totals
+    return counts
 
 
 def sum_nearby(
-    pois: Pois,
-    points: np.ndarray,
-    radius: float,
-    weight: Callable[[np.ndarray], np.ndarray] | None = None,
-    progress: Progress = silent,
-) -> np.ndarray:
-    """(points, categories): the POIs within `radius` of `points` in metres, counted, or summed by `weight(distance)`.
+    pois: Pois, points: np.ndarray, radius: float, weight: Callable[[np.ndarray], np.ndarray] | None = None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the positions of some `points` (in metres) with POIs within `radius`, and their (points, categories) sums.
 
-    Only one chunk's pairs of point and POI are held at a time.
+    POIs are counted, or summed by `weight(distance)`. Only one chunk's pairs of point and POI are held at a time.
     """
     categories = len(pois.names)
-    sums = np.zeros((len(points), categories), np.float32 if weight else np.int32)
-    order = np.lexsort((points[:, 0], points[:, 1] // radius))  # near points together, so that the search prunes well
-    pairs = pois.tree.query_ball_point(points[order], radius, return_length=True)
-    order, pairs = order[pairs > 0], pairs[pairs > 0]
-    chunk = np.cumsum(pairs / PAIRS_PER_CHUNK + categories / CELLS_PER_CHUNK).astype(np.int64)
-    done = 0
-    for members in np.split(order, np.flatnonzero(np.diff(chunk)) + 1):
-        near = KDTree(points[members]).sparse_distance_matrix(pois.tree, radius, output_type="ndarray")
-        cell = near["i"] * categories + pois.category[near["j"]]
-        totals = np.bincount(cell, weight(near["v"]) if weight else None, len(members) * categories)
-        sums[members] = totals.reshape(-1, categories)
-        done += len(members)
-        progress("Finding nearby POIs", done, len(order))
-    return sums
+    order = np.argsort(cell_of(points), kind="stable")  # near points together, so that the search prunes well
+    for first in range(0, len(order), POINTS_PER_PASS):
+        batch = order[first : first + POINTS_PER_PASS]
+        pairs = pois.tree.query_ball_point(points[batch], radius, return_length=True)
+        chunk = np.cumsum(pairs / PAIRS_PER_CHUNK + categories / CELLS_PER_CHUNK).astype(np.int64)
+        for members in np.split(batch, np.flatnonzero(np.diff(chunk)) + 1):
+            near = KDTree(points[members]).sparse_distance_matrix(pois.tree, radius, output_type="ndarray")
+            cell = near["i"] * categories + pois.category[near["j"]]
+            totals = np.bincount(cell, weight(near["v"]) if weight else None, len(members) * categories)
+            totals = totals.reshape(-1, categories)
+            found = totals.any(axis=1)
+            yield members[found], totals[found]

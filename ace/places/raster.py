@@ -12,7 +12,10 @@ from ace.core.geo import project
 from ace.core.progress import Progress, silent
 from ace.places.blocks import read_blocks
 from ace.places.digest import digest
-from ace.places.fill import find_fill
+from ace.places.fill import find_fill, missed_fill, sample_pixels
+from ace.places.locations import pack
+from ace.places.settings import TABLE_GB
+from ace.places.spots import Spots, within_memory
 from ace.places.tiles import Tile, open_tiles, opened
 from ace.places.unknown import require_known
 from ace.places.vectors import PlaceVectors
@@ -26,8 +29,8 @@ INDEX_TOLERANCE = 1  # pixels; whoever worked out row and col may have rounded w
 class RasterSource:
     kind = "aether"
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, table_gb: float = TABLE_GB) -> None:
+        self.path, self.table_gb = path, table_gb
         self.tiles = open_tiles(path)
 
     def identity(self) -> dict[str, Any]:
@@ -36,10 +39,84 @@ class RasterSource:
 
     def vectors(self, chains: Chains, progress: Progress = silent) -> PlaceVectors:
         return require_known(
-            _read(self.path, self.tiles, chains.longitude, chains.latitude, chains.row, chains.col, True, progress),
+            self.pixels(chains.longitude, chains.latitude, chains.row, chains.col, embedding=True, progress=progress),
             f"off the raster {self.path}, or on pixels without data",
             "Check that the raster covers the study area and that its CRS is right.",
         )
+
+    def pixels(
+        self,
+        longitude: np.ndarray,
+        latitude: np.ndarray,
+        row: np.ndarray | None,
+        col: np.ndarray | None,
+        *,
+        embedding: bool,
+        progress: Progress,
+    ) -> PlaceVectors:
+        if row is not None and len(self.tiles) > 1:
+            log.warning("The stays' row and col cannot refer to a raster of several tiles; their coordinates are used.")
+            row = col = None
+        visited = self._visited(longitude, latitude, row, col)
+        bands = self.tiles[0].bands
+        table = np.empty((sum(len(spots) for _, _, spots in visited), bands), np.float32)
+        index = np.full(len(longitude), -1, np.int32)
+        sample = sample_pixels(self.tiles) if embedding else table[:0]
+        fill = find_fill(sample)
+        filled = 0
+        for tile, on_tile, spots in visited:
+            # Where tiles overlap, a stay that found no data in one is tried in the next.
+            waiting = index[on_tile] < 0
+            wanted = np.flatnonzero(np.bincount(spots.of_stay[waiting]))
+            table_row = np.full(len(spots), -1, np.int32)
+            with opened(tile.path) as dataset:
+                for found, vectors in read_blocks(dataset, *spots.points()[wanted].T, embedding=embedding):
+                    if fill is not None:
+                        is_place = (vectors != fill).any(axis=1)
+                        found, vectors = found[is_place], vectors[is_place]
+                    table[filled : filled + len(found)] = vectors
+                    table_row[wanted[found]] = np.arange(filled, filled + len(found))
+                    filled += len(found)
+                    progress("Reading the raster", filled, len(table))
+            index[on_tile] = np.where(waiting, table_row[spots.of_stay], index[on_tile])
+        progress("Reading the raster", len(table), len(table))
+        table = table[:filled]
+        if fill is None:
+            index[np.isin(index, missed_fill(sample, table))] = -1
+        return PlaceVectors(table, index, () if embedding else _band_names(self.tiles[0]))
+
+    def _visited(
+        self, longitude: np.ndarray, latitude: np.ndarray, row: np.ndarray | None, col: np.ndarray | None
+    ) -> list[tuple[Tile, np.ndarray, Spots]]:
+        """Each tile that holds stays, with their positions and the distinct pixels under them."""
+        covered = np.zeros(len(longitude), bool)
+        tiles, stays, keys = [], [], []
+        for tile, tile_row, tile_col in _locate(self.tiles, longitude, latitude):
+            covered |= tile.holds(tile_row, tile_col)
+            if row is not None and col is not None:
+                tile_row, tile_col = _follow_given(tile, tile_row, tile_col, row, col)
+            on_tile = np.flatnonzero(tile.holds(tile_row, tile_col)).astype(np.int32)
+            if len(on_tile):
+                tiles.append(tile)
+                stays.append(on_tile)
+                keys.append(pack(tile_row[on_tile], tile_col[on_tile]))
+            del tile_row, tile_col  # hundreds of megabytes for a million people
+        self._refuse_swapped(longitude, latitude, covered)
+        spots = within_memory(list(map(Spots.of, keys)), self.tiles[0].bands, self.table_gb, "pixels")
+        return list(zip(tiles, stays, spots, strict=True))
+
+    def _refuse_swapped(self, longitude: np.ndarray, latitude: np.ndarray, covered: np.ndarray) -> None:
+        hits = np.zeros((~covered).sum(), bool)
+        for tile, row, col in _locate(self.tiles, latitude[~covered], longitude[~covered]):
+            hits |= tile.holds(row, col)
+        finding = (
+            f"{hits.sum():,} of {len(covered):,} stays miss the raster {self.path} but would hit it with longitude "
+            "and latitude swapped."
+        )
+        if hits.sum() > covered.sum():
+            raise InputError(f"{finding} Exchange the names of the two columns in the stay file.")
+        if hits.any():
+            log.warning("%s", finding)
 
 
 def read_pixels(
@@ -58,51 +135,7 @@ def read_pixels(
     they are, and no vector is taken for filler. `row` and `col` are the caller's own indices, NaN where blank.
     """
     longitude, latitude = np.asarray(longitude, np.float64), np.asarray(latitude, np.float64)
-    return _read(path, open_tiles(path), longitude, latitude, row, col, embedding, progress)
-
-
-def _read(
-    path: str | Path,
-    tiles: Sequence[Tile],
-    longitude: np.ndarray,
-    latitude: np.ndarray,
-    row: np.ndarray | None,
-    col: np.ndarray | None,
-    embedding: bool,
-    progress: Progress,
-) -> PlaceVectors:
-    _refuse_swapped(path, tiles, longitude, latitude)
-    fill = find_fill(tiles) if embedding else None
-    if row is not None and len(tiles) > 1:
-        log.warning("The stays' row and col cannot refer to a raster of several tiles; their coordinates are used.")
-        row = col = None
-
-    index = np.full(len(longitude), -1, np.int32)
-    table = np.empty((0, tiles[0].bands), np.float32)
-    filled = done = 0
-    for tile, tile_row, tile_col in _locate(tiles, longitude, latitude):
-        if row is not None and col is not None:
-            tile_row, tile_col = _follow_given(tile, tile_row, tile_col, row, col)
-        # Where tiles overlap, a stay that found no data in one is tried in the next.
-        stays = np.flatnonzero(tile.holds(tile_row, tile_col) & (index < 0))
-        pixel_of_stay = tile_row[stays].astype(np.int64) * tile.width + tile_col[stays].astype(np.int64)
-        pixels, pixel_of_stay, visits = np.unique(pixel_of_stay, return_inverse=True, return_counts=True)
-        table.resize((filled + len(pixels), tile.bands), refcheck=False)  # in place: the table can be gigabytes
-        table_row = np.full(len(pixels), -1, np.int32)
-        with opened(tile.path) as dataset:
-            for found, vectors in read_blocks(dataset, *np.divmod(pixels, tile.width), embedding=embedding):
-                if fill is not None:
-                    is_place = (vectors != fill).any(axis=1)
-                    found, vectors = found[is_place], vectors[is_place]
-                table[filled : filled + len(found)] = vectors
-                table_row[found] = np.arange(filled, filled + len(found))
-                filled += len(found)
-                done += int(visits[found].sum())
-                progress("Reading the raster", done, len(index))
-        index[stays] = table_row[pixel_of_stay]
-    progress("Reading the raster", len(index), len(index))
-    table.resize((filled, tiles[0].bands), refcheck=False)
-    return PlaceVectors(table, index, () if embedding else _band_names(tiles[0]))
+    return RasterSource(str(path)).pixels(longitude, latitude, row, col, embedding=embedding, progress=progress)
 
 
 def _band_names(tile: Tile) -> tuple[str, ...]:
@@ -118,23 +151,6 @@ def _locate(
         for tile in tiles:
             if tile.crs == crs:
                 yield tile, *tile.locate(x, y)
-
-
-def _covered(tiles: Sequence[Tile], longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
-    covered = np.zeros(len(longitude), bool)
-    for tile, row, col in _locate(tiles, longitude, latitude):
-        covered |= tile.holds(row, col)
-    return covered
-
-
-def _refuse_swapped(path: str | Path, tiles: Sequence[Tile], longitude: np.ndarray, latitude: np.ndarray) -> None:
-    off = ~_covered(tiles, longitude, latitude)
-    swapped = int(_covered(tiles, latitude[off], longitude[off]).sum())
-    finding = f"{swapped:,} of {len(off):,} stays miss the raster {path} but would hit it with longitude and latitude"
-    if swapped > (~off).sum():
-        raise InputError(f"{finding} swapped. Exchange the names of the two columns in the stay file.")
-    if swapped:
-        log.warning("%s swapped.", finding)
 
 
 def _follow_given(

@@ -5,6 +5,8 @@ from typing import Literal
 
 from ace.core.settings import setting
 
+TABLE_GB = 2.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class PlaceSettings:
@@ -19,6 +21,9 @@ class PlaceSettings:
     poi_category_column: str | None = setting(None, "The POI table's category column, if its name is unusual.")
     poi_crs: str | None = setting(None, "The CRS of the POI table's x and y, if they are not longitude and latitude.")
     poi_radius: float = setting(150.0, "A place's POIs are those within this many metres.", gt=0, le=5000)
+    place_table_gb: float = setting(
+        TABLE_GB, "Memory for place vectors; past it, stays that lie close together share one.", gt=0, le=10_000
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

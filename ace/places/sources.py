@@ -1,6 +1,7 @@
 """Choosing and opening the one place source that the encoder reads."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -77,16 +78,18 @@ def load_location_encoder(
         case "aether":
             from ace.places.raster import RasterSource
 
-            return RasterSource(str(settings.aether_tif_path))
+            return RasterSource(str(settings.aether_tif_path), settings.place_table_gb)
         case "calliper":
             from ace.places.calliper_checkpoint import load_checkpoint
 
-            return load_checkpoint(Path(str(settings.pretrained_loc_encoder_ckpt_path)).expanduser(), projected_crs)
+            path = Path(str(settings.pretrained_loc_encoder_ckpt_path)).expanduser()
+            return replace(load_checkpoint(path, projected_crs), table_gb=settings.place_table_gb)
         case "pois":
             from ace.places.poi_mix import PoiSource
             from ace.places.pois import read_pois
 
-            return PoiSource(read_pois(str(settings.poi_path) if pois is None else pois, settings), settings.poi_radius)
+            table = read_pois(str(settings.poi_path) if pois is None else pois, settings)
+            return PoiSource(table, settings.poi_radius, settings.place_table_gb)
         case "labels":
             return LabelSource(names)
         case _:

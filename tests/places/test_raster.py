@@ -8,7 +8,7 @@ from pyproj import Transformer
 from rasterio.transform import Affine
 
 from ace.core.errors import InputError
-from ace.places import blocks, tiles
+from ace.places import blocks, fill, tiles
 from ace.places.raster import RasterSource, read_pixels
 
 
@@ -42,6 +42,16 @@ def test_lookups_return_the_known_pixels_once_each(make_raster, monkeypatch, lay
     np.testing.assert_array_equal(found.table[found.index], values[:, rows, cols].T)
     assert len(found.table) == len(set(zip(rows, cols, strict=True)))
     assert (found.table.dtype, found.index.dtype, found.names) == (np.float32, np.int32, ())
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_points_anywhere_in_a_pixel_agree_with_rasterio(make_raster, layout):
+    raster = make_raster(noise(), **LAYOUTS[layout])
+    longitude, latitude = raster.at(*np.random.default_rng(2).uniform(-0.5, (69.5, 89.5), size=(100, 2)).T)
+    found = read_pixels(raster.path, longitude, latitude)
+    with rasterio.open(raster.path) as file:
+        x, y = Transformer.from_crs(4326, file.crs, always_xy=True).transform(longitude, latitude)
+        np.testing.assert_array_equal(found.table[found.index], list(file.sample(zip(x, y, strict=True))))
 
 
 def test_points_off_the_raster_are_unknown_and_never_wrap(make_raster):
@@ -124,6 +134,15 @@ def test_the_constant_vector_is_unknown_whatever_else_is_looked_up(make_raster, 
     found = read_pixels(raster.path, *raster.at(*every_pixel(values)))
     np.testing.assert_array_equal(found.index < 0, is_fill.ravel())
     assert read_pixels(raster.path, *raster.at(*np.argwhere(is_fill)[:1].T)).index.tolist() == [-1]
+
+
+def test_a_patch_of_the_constant_vector_between_the_samples_is_found_under_the_stays(make_raster, monkeypatch):
+    monkeypatch.setattr(fill, "SMALL_RASTER_BYTES", 0)
+    values = noise()
+    values[:, 8:12, 8:12] = 0.5
+    raster = make_raster(values)
+    found = read_pixels(raster.path, *raster.at(*every_pixel(values)))
+    np.testing.assert_array_equal(found.index < 0, (values[0] == 0.5).ravel())
 
 
 def test_a_tile_of_nothing_but_the_constant_vector_is_unknown(make_raster, tmp_path):
