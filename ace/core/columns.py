@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -12,13 +13,17 @@ import pyarrow.compute as pc
 from ace.core.errors import InputError
 
 # What programs write for a missing number or time. An id or a label with one of these spellings is kept.
-MISSING = r"(?i)^(na|n/a|n\.a\.|nan|nat|<na>|null|none|\\n|-+|\.+|[-+]?inf(inity)?|#n/a|#[a-z/0]+[!?])$"
+MISSING = (
+    r"(?i)^(na|n/a|n\.a\.|nan|nat|<na>|null|none|\\n|-+|\.+|[-+]?inf(inity)?|#n/a|#[a-z/0]+[!?]"
+    r"|\*+|:|\(x\)|\[[a-z]\])$"  # statistical offices' marks for a withheld figure
+)
 PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 ROUNDED_ID = r"^\d(?:[.,]\d+)?E\+\d\d$"
 
 
 def _number_pattern(point: str, comma: str) -> str:
-    return rf"^[-+]?(([1-9]\d{{0,2}}([{comma}]\d{{2,3}})*[{comma}]\d{{3}}|\d+)([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?$"
+    whole = rf"[1-9]\d{{0,2}}([{comma}]\d{{2,3}})*[{comma}]\d{{3}}|\d+"
+    return rf"^[-+]?(({whole})([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?$"
 
 
 NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
@@ -47,9 +52,16 @@ def tidy(values: pa.ChunkedArray) -> pa.ChunkedArray:
         values = values.cast(pa.string())
     if not is_text(values):
         return values
-    values = pc.utf8_trim(values, PADDING)
-    empty = pc.equal(values, "")
-    return pc.if_else(empty, None, values) if pc.any(empty).as_py() else values
+    return pa.chunked_array(map(_trimmed, values.chunks), values.type)
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    """The text itself if it is tidy already, so that a large file is not held twice."""
+    trimmed = pc.utf8_trim(text, PADDING)
+    empty = pc.equal(trimmed, "")
+    if pc.any(empty).as_py():
+        return pc.if_else(empty, None, trimmed)
+    return text if trimmed.equals(text) else trimmed
 
 
 def matches(values: pa.ChunkedArray, pattern: str) -> np.ndarray:
@@ -57,9 +69,15 @@ def matches(values: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(values, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def to_floats(values: pa.ChunkedArray) -> np.ndarray:
-    floats = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(floats), floats, np.nan)
+def to_floats(values: pa.ChunkedArray, convert: Callable[[pa.Array], pa.Array] | None = None) -> np.ndarray:
+    """float64, NaN where null or not finite. `convert` sees one chunk at a time, so what it makes stays small."""
+    floats, row = np.empty(len(values)), 0
+    for chunk in values.chunks:
+        numbers = (convert(chunk) if convert else chunk).cast(pa.float64(), safe=False)
+        floats[row : row + len(chunk)] = numbers.to_numpy(zero_copy_only=False)
+        row += len(chunk)
+    floats[np.isinf(floats)] = np.nan
+    return floats
 
 
 def encode(values: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
@@ -93,7 +111,8 @@ class Column:
     def present(self) -> pa.ChunkedArray:
         """Text, with null for the usual spellings of a missing value."""
         text = self.text()
-        return pc.if_else(pc.match_substring_regex(text, MISSING), None, text)
+        missing = pc.match_substring_regex(text, MISSING)
+        return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 
     def ids(self) -> tuple[np.ndarray, np.ndarray]:
         """Codes (-1 where blank) into the sorted distinct values, which are kept exactly."""
@@ -129,21 +148,26 @@ class Column:
         kind = self.values.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             return to_floats(self.values)
-        if decimal_mark is None or decimal_mark() != ",":
-            try:
+        known = decimal_mark() if decimal_mark else None
+        if decimal_mark is None or known == "." or not is_text(self.values):
+            with suppress(pa.ArrowInvalid):
+                self.text()[:100].cast(pa.float64())  # failing on every row of a long column is slow
                 return to_floats(self.text())
-            except pa.ArrowInvalid:
-                pass
         text = self.present()
         percent = matches(text, "%$")
-        text = pc.replace_substring_regex(text, "[\u2212\u2013]", "-")
-        text = pc.replace_substring_regex(text, "[ '\u00a0\u202f\u2019](\\d{3})", r"\1")
-        text = pc.replace_substring_regex(text, "^(-?)[$£€] ?|[ \u00a0\u202f]?[%€°]$", r"\1")
-        mark = self._decimal_mark(text, decimal_mark)
-        text = pc.replace_substring(pc.replace_substring(text, "," if mark == "." else ".", ""), mark, ".")
-        return to_floats(text) / np.where(percent, 100, 1)
+        if matches(text, "[^-0-9.,]").any():
+            text = pc.replace_substring_regex(text, "[\u2212\u2013]", "-")
+            text = pc.replace_substring_regex(text, "[ '\u00a0\u202f\u2019](\\d{3})", r"\1")
+            text = pc.replace_substring_regex(text, "^(-?)[$£€] ?|[ \u00a0\u202f]?[%€°]$", r"\1")
+        mark = self._decimal_mark(text, known if decimal_mark else ("," if matches(text, ",").any() else "."))
+        grouping = "," if mark == "." else "."
+        numbers = to_floats(
+            text, lambda part: pc.replace_substring(pc.replace_substring(part, grouping, ""), mark, ".")
+        )
+        numbers[percent] /= 100
+        return numbers
 
-    def _decimal_mark(self, text: pa.ChunkedArray, of_table: Callable[[], str | None] | None) -> str:
+    def _decimal_mark(self, text: pa.ChunkedArray, known: str | None) -> str:
         blank = text.is_null().to_numpy(zero_copy_only=False)
         misfits = {mark: ~blank & ~matches(text, pattern) for mark, pattern in NUMBER.items()}
         mark = min(misfits, key=lambda mark: misfits[mark].sum())
@@ -151,8 +175,10 @@ class Column:
             self.refuse(misfits[mark], "is not a number like the others. Correct it, or leave the cell empty.")
         if any(rows.any() for rows in misfits.values()):
             return mark
-        commas = matches(text, ",")
-        known = of_table() if of_table else ("," if commas.any() else ".")
-        if known is None and commas.any():
-            self.refuse(commas, "could have a decimal comma or a thousands separator. Save it with neither.")
+        if known is None and (marked := matches(text, "[.,]")).any():
+            self.refuse(
+                marked,
+                "could have a decimal mark or a thousands separator. "
+                "Save it without thousands separators, and with more or fewer than three decimals.",
+            )
         return known or "."

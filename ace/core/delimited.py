@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from statistics import median_high
 
@@ -15,12 +15,14 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ace.core.columns import MISSING
 from ace.core.errors import InputError
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 MAX_LINE_BYTES = 2_000_000
 SAMPLE_ROWS = 200
+ROWS_PER_BATCH = 250_000
 MAX_ROWS_ABOVE_HEADER = 30
 LOOKS_LIKE_A_VALUE = re.compile(r"[-+]?\d[\d\s.,:/+TZeE-]*")
 
@@ -30,7 +32,7 @@ class Layout:
     separator: str
     header: list[str]
     header_row: int  # counting from 0, blank rows included
-    width: int
+    first_data_row: int
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -43,30 +45,33 @@ def connect() -> duckdb.DuckDBPyConnection:
 def find_layout(path: Path, name: str) -> Layout:
     """The separator is the one that cuts most rows into the same number of cells."""
     text = _first_lines(path, name)
-    # The csv module refuses long cells, such as a polygon, that add nothing to the layout.
-    text = re.sub(r'"[^"]*"', lambda cell: cell[0] if len(cell[0]) < 10_000 else '"0"', text)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     try:
         samples = {separator: _rows(text, separator) for separator in SEPARATORS}
     except csv.Error:
         raise InputError(f"{name} has a quotation mark that is never closed, or is not a table.") from None
-    separator = max(samples, key=lambda separator: _regularity(samples[separator]))
+    # Commas lose a tie, as they also occur inside names and numbers.
+    separator = max(reversed(samples), key=lambda separator: _regular_rows(samples[separator]))
+    if not _regular_rows(samples[separator]):
+        separator = ","
     rows = samples[separator]
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty. Export it again.")
     header_row = _header_row(rows)
-    return Layout(separator, rows[header_row], header_row, len(rows[header_row]))
+    return Layout(separator, rows[header_row], header_row, header_row + 1 + _has_subheader(rows[header_row + 1 :]))
 
 
 def _first_lines(path: Path, name: str) -> str:
     with pa.input_stream(path, compression=COMPRESSIONS.get(path.suffix.lower())) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8-sig")
+        text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
         try:
             lines = list(islice(iter(lambda: text.readline(MAX_LINE_BYTES), ""), SAMPLE_ROWS))
         except UnicodeDecodeError:
             raise _not_utf8(name) from None
     if any(len(line) >= MAX_LINE_BYTES for line in lines):
         raise _line_too_long(name)
-    return "".join(lines)
+    # Rows must be counted as DuckDB skips them, and it takes the doubled line ends of Windows scripts as one.
+    return re.sub(r"\r*\n|\r", "\n", "".join(lines))
 
 
 def _rows(text: str, separator: str) -> list[list[str]]:
@@ -74,27 +79,40 @@ def _rows(text: str, separator: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in reader]
 
 
-def _regularity(rows: list[list[str]]) -> tuple[int, int]:
-    widths = Counter(len(row) for row in rows if len(row) > 1 and any(row))
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+def _regular_rows(rows: list[list[str]]) -> int:
+    return max(Counter(len(row) for row in rows if len(row) > 1 and any(row)).values(), default=0)
+
+
+def _is_words(row: list[str]) -> bool:
+    return not any(LOOKS_LIKE_A_VALUE.fullmatch(cell) or re.match(MISSING, cell) for cell in row)
 
 
 def _header_row(rows: list[list[str]]) -> int:
-    """The first row of words about as full as the data: titles and notes are sparser, or hold dates and numbers."""
+    """The first row of words as full as the data: titles and notes are sparser, or hold dates and numbers."""
     # A saved index leaves the first name blank.
     filled = {number: 1 + sum(map(bool, row[1:])) for number, row in enumerate(rows) if any(row)}
     usual = median_high(filled.values())
     full = [number for number, count in filled.items() if 2 * count > usual]
-    words = [n for n in full if n <= MAX_ROWS_ABOVE_HEADER and not any(map(LOOKS_LIKE_A_VALUE.fullmatch, rows[n]))]
-    if not words:
+    first = next((n for n in full if filled[n] >= usual and _is_words(rows[n])), None)
+    if first is None or first > MAX_ROWS_ABOVE_HEADER:
         return full[0]
-    header = words[0]
-    for number in full[full.index(header) + 1 :]:
-        if number not in words:
-            break
-        if filled[number] > filled[header] or (not any(rows[number - 1]) and filled[number] == filled[header]):
-            header = number
-    return header
+    words = list(takewhile(lambda number: _is_words(rows[number]), full[full.index(first) :]))
+    # Notes can be as wide as a narrow table. A blank row parts them from a header that has values under it.
+    last = words[-1]
+    if last != full[-1] and last <= MAX_ROWS_ABOVE_HEADER and last > first and not any(rows[last - 1]):
+        return last
+    return max((number for number in words if number <= MAX_ROWS_ABOVE_HEADER), key=filled.__getitem__)
+
+
+def _has_subheader(rows: list[list[str]]) -> bool:
+    """Whether the first row under the header is a rule, or describes columns of numbers, as in US census tables."""
+    if len(rows) < 2:
+        return False
+    first, *rest = rows
+    if not any(cell.strip("-=") for cell in first):
+        return any(first)
+    numbers = Counter(index for row in rest for index, cell in enumerate(row) if LOOKS_LIKE_A_VALUE.fullmatch(cell))
+    return _is_words(first) and sum(bool(cell) and 2 * numbers[i] > len(rest) for i, cell in enumerate(first)) > 1
 
 
 def read_delimited(
@@ -102,38 +120,52 @@ def read_delimited(
 ) -> tuple[pa.Table, Layout]:
     """The columns that `keep` accepts, as text."""
     layout = find_layout(path, name)
+    width = len(layout.header)
     kept = [index for index, column in enumerate(layout.header) if keep(column)]
-    # Short rows are padded and line ends may be mixed. The same leniency would drop extra cells unseen, so one more
-    # column than the header names is read, to catch them.
+    # Short rows are padded and line ends may be mixed. The same leniency would drop extra cells unseen, and let an
+    # open quotation mark swallow the rows after it, so the query looks for both.
+    whole_row = rf"\n([^\n]*[{layout.separator}]){{{min(width - 1, 100)}}}[^\n]*\n"
+    swallowed = " OR ".join(
+        f"CASE WHEN contains(c{index}, chr(10)) THEN regexp_matches(c{index}, '{whole_row}') END"
+        for index in range(width)
+    )
     query = f"""
-        SELECT {"".join(f"c{index}, " for index in kept)} c{layout.width} AS extra
-        FROM read_csv($path, auto_detect = false, header = false, columns = $columns, skip = $skip, delim = $separator,
-            quote = '"', escape = '"', compression = $compression, max_line_size = {MAX_LINE_BYTES},
-            null_padding = true, strict_mode = false, parallel = false, hive_partitioning = false)
+        SELECT {"".join(f"c{index}, " for index in kept)} trim(c{width}) != '' AS extra, {swallowed} AS swallowed
+        FROM read_csv(getvariable('path'), auto_detect = false, header = false, skip = {layout.first_data_row},
+            columns = { {f"c{index}": "VARCHAR" for index in range(width + 1)} }, delim = '{layout.separator}',
+            quote = '"', escape = '"', compression = '{COMPRESSIONS.get(path.suffix.lower(), "none")}',
+            max_line_size = {MAX_LINE_BYTES}, null_padding = true, strict_mode = false,
+            parallel = getvariable('parallel'), hive_partitioning = false)
     """
-    parameters = {
-        "path": glob.escape(str(path.resolve())),
-        "columns": {f"c{index}": "VARCHAR" for index in range(layout.width + 1)},
-        "skip": layout.header_row + 1,
-        "separator": layout.separator,
-        "compression": COMPRESSIONS.get(path.suffix.lower(), "none"),
-    }
     try:
-        cells = connection.sql(query, params=parameters).to_arrow_table()
-    except duckdb.Error as error:
+        cells = _run(query, path, connection)
+    except (duckdb.Error, OSError) as error:
         if "unicode" in str(error).lower():
             raise _not_utf8(name) from None
         if "line size" in str(error).lower():
             raise _line_too_long(name) from None
         raise InputError(f"{name} cannot be read: {str(error).splitlines()[0]}. Export it again.") from None
-    row = pc.index(pc.not_equal(pc.utf8_trim_whitespace(cells["extra"]), ""), True).as_py()
-    if row >= 0:
-        raise InputError(
-            f"{name}, data row {row + 1:,}: there are more cells than the {layout.width} that the header names "
-            f"(the first extra one is {cells['extra'][row].as_py()[:60]!r}). "
-            f"Put quotation marks around cells that hold {SEPARATORS[layout.separator]}."
-        )
-    return cells.drop_columns("extra").rename_columns([layout.header[index] for index in kept]), layout
+    faults = {
+        "swallowed": "a quotation mark is never closed, so the rows after it read as one cell. Close or remove it.",
+        "extra": f"there are more cells than the {width} that the header names. "
+        f"Put quotation marks around cells that hold {SEPARATORS[layout.separator]}.",
+    }
+    for fault, problem in faults.items():
+        if (row := pc.index(cells[fault], True).as_py()) >= 0:
+            raise InputError(f"{name}, data row {row + 1:,}: {problem}")
+    return cells.drop_columns(list(faults)).rename_columns([layout.header[index] for index in kept]), layout
+
+
+def _run(query: str, path: Path, connection: duckdb.DuckDBPyConnection) -> pa.Table:
+    """Only DuckDB's parallel reader lets go of what it has read, but only the other takes line breaks in cells."""
+    # A query with parameters of its own is not streamed, and would hold the result twice.
+    connection.execute("SET VARIABLE path = ?", [glob.escape(str(path.resolve()))])
+    try:
+        connection.execute("SET VARIABLE parallel = true")
+        return connection.sql(query).to_arrow_reader(ROWS_PER_BATCH).read_all()
+    except (duckdb.Error, OSError):
+        connection.execute("SET VARIABLE parallel = false")
+        return connection.sql(query).to_arrow_reader(ROWS_PER_BATCH).read_all()
 
 
 def _not_utf8(name: str) -> InputError:

@@ -73,8 +73,9 @@ def time_zones(longitude: np.ndarray, latitude: np.ndarray, samples: int = 101) 
     import tzfpy
 
     # Evenly spaced in sorted order, so that the order of the rows cannot change the answer.
-    lon, lat = (np.rint(degrees * 1000).astype(np.int64) for degrees in (longitude + 180, latitude + 90))
-    cells = np.sort(lon << 20 | lat)
+    cells = np.rint((longitude + 180) * 1000).astype(np.int64) << 20
+    cells |= np.rint((latitude + 90) * 1000).astype(np.int64)
+    cells.sort()
     picked = cells[((np.arange(samples) + 0.5) * len(cells) / samples).astype(np.int64)].tolist()
     names = (tzfpy.get_tz((cell >> 20) / 1000 - 180, (cell & 0xFFFFF) / 1000 - 90) or "Etc/UTC" for cell in picked)
     return [(name, count / samples) for name, count in Counter(names).most_common()]

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ace.core.columns import Column, is_text, to_floats
-from ace.core.delimited import connect
+from ace.core.delimited import ROWS_PER_BATCH, connect
 from ace.core.geo import parse_crs, unproject
 
-LONGITUDE_NAMES = ("longitude", "lon", "lng", "long", "centroid_lon", "center_lon", "stop_lon")
-LATITUDE_NAMES = ("latitude", "lat", "centroid_lat", "center_lat", "stop_lat")
+LONGITUDE_NAMES = ("longitude", "lon", "lng", "long", "centroid_lon", "center_lon", "stop_lon", "stay_lon", "home_lon")
+LATITUDE_NAMES = ("latitude", "lat", "centroid_lat", "center_lat", "stop_lat", "stay_lat", "home_lat")
 GEOMETRY_NAMES = ("geometry", "geom", "the_geom", "wkt", "wkb_geometry", "center")
 X_NAMES = ("x", "easting", "cluster_x")
 Y_NAMES = ("y", "northing", "cluster_y")
@@ -56,7 +56,8 @@ def read_points(
         else:
             problem = f"is not in degrees. If the points are projected, set {setting}, as in {setting}=EPSG:27700."
         columns[-1].refuse(given & ~on_globe, problem)
-    return np.where(on_globe, x, np.nan), np.where(on_globe, y, np.nan), at_zero
+    x[~on_globe] = y[~on_globe] = np.nan
+    return x, y, at_zero
 
 
 def _on_globe(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
@@ -69,8 +70,9 @@ def _geometry_points(column: Column) -> tuple[np.ndarray, np.ndarray]:
         try:
             with connect() as connection:
                 shapes = connection.from_arrow(pa.table({"shape": column.values}))
-                column = replace(column, values=shapes.select("ST_AsText(ST_GeomFromWKB(shape))").to_arrow_table()[0])
-        except duckdb.Error:
+                written = shapes.select("ST_AsText(ST_GeomFromWKB(shape))").to_arrow_reader(ROWS_PER_BATCH)
+                column = replace(column, values=written.read_all()[0])
+        except (duckdb.Error, OSError):
             column.refuse(np.ones(1, dtype=bool), "is not a WKT or WKB geometry. Give longitude and latitude columns.")
     text = column.present()
     points = pc.extract_regex(text, WKT_POINT)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import unquote
 
 import duckdb
@@ -13,17 +14,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ace.core.delimited import COMPRESSIONS, SEPARATORS, connect, read_delimited
+from ace.core.delimited import COMPRESSIONS, ROWS_PER_BATCH, SEPARATORS, connect, read_delimited
 from ace.core.errors import InputError
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Keep = Callable[[str], bool]
 
 GEOMETRY = "geometry"
 TEXT_SUFFIXES = {".csv", ".tsv", ".tab", *COMPRESSIONS}
-PARQUET_SUFFIXES = {".parquet", ".pq", ".geoparquet"}
+PARQUET_SUFFIXES = {".parquet", ".parq", ".pq", ".geoparquet"}
 GEO_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb"}
-UNREAD_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods", ".zip", ".7z", ".bz2", ".xz", ".tar", ".pkl", ".jsonl"}
+UNREAD_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods", ".pkl", ".jsonl", ".feather", ".dta", ".sav", ".rds"}
+ARCHIVE_SUFFIXES = {".zip", ".7z", ".rar", ".bz2", ".xz", ".tar", ".tgz"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def read_parts(source: Source, what: str, keep: Keep) -> Iterator[Part]:
         return
     root = Path(source).expanduser()
     with connect() as connection:
-        for path in source_files(source, what):
+        files = source_files(source, what)
+        # Spark writes an empty file for a partition with no rows.
+        for path in [path for path in files if path.stat().st_size] or files:
             name = source_name(path, what)
             try:
                 part = _from_file(path, name, keep, connection)
@@ -80,6 +84,8 @@ def _from_file(path: Path, name: str, keep: Keep, connection: duckdb.DuckDBPyCon
     suffix = path.suffix.lower()
     if suffix in UNREAD_SUFFIXES:
         raise InputError(f"{name} is a {suffix} file, which ACE does not read. Save it as 'CSV UTF-8' or Parquet.")
+    if suffix in ARCHIVE_SUFFIXES or path.name.lower().endswith(".tar.gz"):
+        raise InputError(f"{name} is an archive. Unpack it first; only .gz and .zst files are read as they are.")
     if not path.is_file():
         raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file first.")
     if suffix in PARQUET_SUFFIXES:
@@ -98,7 +104,8 @@ def _from_parquet(path: Path, name: str, keep: Keep) -> Part:
         header = file.schema_arrow.names
         geo = json.loads((file.schema_arrow.metadata or {}).get(b"geo", b"{}"))
         crs = geo.get("columns", {}).get(geo.get("primary_column"), {}).get("crs")
-        cells = file.read([column for column in header if keep(column)])
+        schema = pa.schema(field for field in file.schema_arrow if keep(field.name))
+        cells = pa.Table.from_batches(file.iter_batches(ROWS_PER_BATCH, columns=schema.names), schema)
     return Part(name, cells, header, "Parquet", json.dumps(crs) if isinstance(crs, dict) else crs)
 
 
@@ -111,8 +118,8 @@ def _from_geo_file(path: Path, name: str) -> Part:
             raise InputError(f"{name} has several layers ({', '.join(layers)}). Save the one to use as its own file.")
         # GDAL's own reading of dates would give times with and without an offset the same zone.
         meta, cells = pyogrio.read_arrow(path, layer=layers[0] if layers else None, datetime_as_string=True)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise InputError(f"{name} cannot be read as a map layer: {error}") from None
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
+        raise InputError(f"{name} cannot be read as a map layer. Save it as GeoJSON, GeoPackage or CSV.") from None
     geometry = meta["geometry_name"] or "wkb_geometry"
     cells = cells.rename_columns([GEOMETRY if column == geometry else column for column in cells.column_names])
     return Part(name, cells, cells.column_names, "map layer", meta["crs"])
@@ -124,8 +131,10 @@ def _from_frame(frame: pd.DataFrame, name: str, keep: Keep) -> Part:
     names, arrays, crs = [], [], None
     for column, values in series:
         if str(values.dtype) == GEOMETRY and keep(GEOMETRY):
+            import shapely
+
             names.append(column if GEOMETRY in frame.columns else GEOMETRY)
-            arrays.append(pa.array(values.array.to_wkb(), pa.binary()))
+            arrays.append(pa.array(shapely.to_wkb(values.to_numpy()), pa.binary()))
             crs = crs or (values.array.crs and values.array.crs.to_wkt())
         elif keep(column):
             names.append(column)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate
 
 import numpy as np
@@ -20,6 +20,8 @@ __all__ = ["PERSON_NAMES", "Source", "Table", "name_key", "read_table", "source_
 
 PERSON_NAMES = ("user_id", "uid", "person_id", "user", "person", "device_id", "agent_id", "traj_id", "trajectory_id")
 TOTALS_ROW = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+FOOTNOTE = re.compile(r"[^\w+-]|\S+\s")
+MAX_FOOTER_ROWS = 30
 SAMPLE_ROWS = 1000
 
 
@@ -99,7 +101,7 @@ class Table:
 
     def numbers(self, column: str) -> np.ndarray:
         """float64, NaN where blank. Decimal commas, thousands separators and percentages are understood."""
-        return self.column(column).numbers(lambda: self._decimal_mark)
+        return self.column(column).numbers(lambda: self.decimal_mark)
 
     def point_columns(self) -> tuple[str, ...]:
         """Longitude and latitude, else a geometry, else x and y."""
@@ -121,15 +123,15 @@ class Table:
         return np.where(at_zero, np.nan, longitude), np.where(at_zero, np.nan, latitude)
 
     @cached_property
-    def _decimal_mark(self) -> str | None:
-        """The mark of the columns that read only one way; a file separated by commas leans to the point."""
-        marks = set()
-        for values in filter(is_text, self._cells.slice(0, SAMPLE_ROWS).columns):
-            fitting = [mark for mark, pattern in NUMBER.items() if matches(values.drop_null(), pattern).all()]
-            marks.update(fitting if len(fitting) == 1 else ())
+    def decimal_mark(self) -> str | None:
+        """The mark of the columns that read only one way; else the point, unless the file hints at decimal commas."""
+        sample = [values.drop_null() for values in filter(is_text, self._cells.slice(0, SAMPLE_ROWS).columns)]
+        fitting = [[mark for mark, pattern in NUMBER.items() if matches(values, pattern).all()] for values in sample]
+        marks = {fits[0] for fits in fitting if len(fits) == 1}
         if len(marks) == 1:
             return marks.pop()
-        return "." if "commas" in self.form else None
+        has_commas = any(fits and matches(values, ",").any() for values, fits in zip(sample, fitting, strict=True))
+        return None if "semicolons" in self.form or (has_commas and "commas" not in self.form) else "."
 
 
 def read_table(source: Source, what: str, only: Iterable[str] | None = None) -> Table:
@@ -146,18 +148,32 @@ def read_table(source: Source, what: str, only: Iterable[str] | None = None) -> 
 
 
 def _without_filler(cells: pa.Table) -> pa.Table:
-    """Tidy cells, without blank rows or a last row of totals."""
+    """Tidy cells, without blank rows, repeats of the header, or notes and totals at the foot."""
     cells = pa.table([tidy(values) for values in cells.columns], names=[name.strip() for name in cells.column_names])
     if cells.num_columns and all(values.null_count for values in cells.columns):
-        filled = cells.columns[0].is_valid()
-        for values in cells.columns[1:]:
-            filled = pc.or_(filled, values.is_valid())
-        cells = cells.filter(filled)
-    if len(cells) > 1 and is_text(first := cells.columns[0]):
-        last = first[-1].as_py() or ""
-        if TOTALS_ROW.fullmatch(last) and pc.index(first, last).as_py() == len(cells) - 1:
-            return cells.slice(0, len(cells) - 1)
-    return cells
+        cells = _without(cells, [values.is_null() for values in cells.columns])
+    if cells.num_columns > 1 and all(map(is_text, cells.columns)):
+        cells = _without(cells, list(map(pc.equal, cells.columns, cells.column_names)))
+    if len(cells) < 2 or not is_text(first := cells.columns[0]):
+        return cells
+    rows = len(cells)
+    while rows > max(1, len(cells) - MAX_FOOTER_ROWS) and _is_footnote([values[rows - 1] for values in cells.columns]):
+        rows -= 1
+    last = first[rows - 1].as_py() or ""
+    if rows > 1 and TOTALS_ROW.fullmatch(last) and pc.index(first, last).as_py() == rows - 1:
+        rows -= 1
+    return cells.slice(0, rows)
+
+
+def _without(cells: pa.Table, conditions: list[pa.ChunkedArray]) -> pa.Table:
+    """Drop the rows that meet every condition."""
+    dropped = reduce(pc.and_, conditions).fill_null(False)
+    return cells.filter(pc.invert(dropped)) if pc.any(dropped).as_py() else cells
+
+
+def _is_footnote(row: list[pa.Scalar]) -> bool:
+    first, *others = row
+    return bool(others and not any(cell.is_valid for cell in others) and FOOTNOTE.match(first.as_py() or ""))
 
 
 def _stack(cells: list[pa.Table], parts: list[Part]) -> pa.Table:

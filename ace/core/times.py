@@ -1,7 +1,8 @@
 """Columns of dates and times, in the forms that programs and spreadsheets write."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from ace.core.columns import Column, encode, is_text, matches, to_floats
 
-DAY = 86_400
+HOUR, DAY = 3600, 86_400
 EPOCH = date(1970, 1, 1)
 SPREADSHEET_DAY_OF_EPOCH = 25_569
 SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
@@ -21,6 +22,7 @@ MONTHS = "january february march april may june july august september october no
 ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}  # where year, month and day are
 
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T ]?(\d\d)(\d\d)(\d\d)?(Z?)$"
+DOTTED_CLOCK = r" (\d\d?)\.(\d\d)(?:\.(\d\d))?$"  # as in Finland and Denmark
 CLOCK = (
     r"^(?P<before>[^:]*?)[T ]?(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?(?P<after>.*)$"
 )
@@ -57,38 +59,54 @@ def read_times(columns: list[Column], date_order: str | None = None) -> list[Tim
     return [times if isinstance(times, Times) else _dated(times, order) for times in read]
 
 
+def is_clock_only(column: Column) -> bool:
+    """Whether the column holds times of day with no date."""
+    first = replace(column, values=column.values[:1000]).present().drop_null()
+    return len(first) > 0 and bool(matches(first, r"^\d\d?:\d\d").all())
+
+
+def on_dates(clock: Column, dates: Column) -> Column:
+    """Times of day joined to the dates in another column."""
+    days = pc.replace_substring_regex(dates.present().cast(pa.string()), r"[T ]0?0:00(:00(\.0+)?)?$", "")
+    days = pc.replace_substring_regex(days, r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
+    return replace(clock, values=pc.binary_join_element_wise(days, clock.present().cast(pa.string()), " "))
+
+
 def _read(column: Column) -> Times | _Written:
     if pa.types.is_timestamp(column.values.type):
-        return _from_timestamps(column.values, "timestamps")
+        return _from_timestamps(column.values, column.values.type, "timestamps")
     if is_text(column.values) and (times := _from_iso(column.values)):
         return times
     text = column.present()
     if text.null_count == len(text):
         return Times(np.full(len(text), np.nan), False, "blank")
-    if matches(text.drop_null()[:100], COMPACT).all():
+    first = text.drop_null()[:100]
+    if matches(first, COMPACT).all():
         text = pc.replace_substring_regex(text, COMPACT, r"\1-\2-\3 \4:\5:\6\7")
         text = pc.replace_substring_regex(text, ":(Z?)$", r"\1")
-    elif matches(text.drop_null()[:100], r"^\d+([.,]\d*)?([eE]\+?\d+)?$").mean() > 0.5:
+    elif matches(first, r"^\d+([.,]\d*)?([eE]\+?\d+)?$").mean() > 0.5:
         return _from_numbers(column)
+    elif matches(first, DOTTED_CLOCK).any():
+        text = pc.replace_substring_regex(pc.replace_substring_regex(text, DOTTED_CLOCK, r" \1:\2:\3"), ":$", "")
     return _from_iso(text) or _from_text(column, text)
 
 
-def _from_timestamps(values: pa.ChunkedArray, form: str) -> Times:
-    seconds = to_floats(values.cast(pa.int64())) / ARROW_UNITS_PER_SECOND[values.type.unit]
-    absolute = values.type.tz is not None
-    return Times(np.floor(seconds + 0.5), absolute, form + " with an offset" * absolute)
+def _from_timestamps(values: pa.ChunkedArray, kind: pa.DataType, form: str) -> Times:
+    seconds = to_floats(values, lambda part: part.cast(kind).cast(pa.int64()))
+    seconds /= ARROW_UNITS_PER_SECOND[kind.unit]
+    seconds += 0.5
+    absolute = kind.tz is not None
+    return Times(np.floor(seconds, out=seconds), absolute, form + " with an offset" * absolute)
 
 
 def _from_iso(text: pa.ChunkedArray) -> Times | None:
     """The quick way, for a column that is all strict ISO 8601 with a time of day."""
     if (pc.max(pc.binary_length(text)).as_py() or 0) <= len("2025-02-10"):
         return None
-    for zone in (None, "UTC"):
-        try:
-            text[:100].cast(pa.timestamp("us", zone))  # failing on every row of a long column is slow
-            return _from_timestamps(text.cast(pa.timestamp("us", zone)), "ISO 8601")
-        except pa.ArrowInvalid:
-            continue
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            text[:100].cast(kind)  # failing on every row of a long column is slow
+            return _from_timestamps(text, kind, "ISO 8601")
     return None
 
 
@@ -99,34 +117,47 @@ def _from_numbers(column: Column) -> Times:
         if EPOCH_SECONDS[0] <= middle / per_second < EPOCH_SECONDS[1]:
             return Times(np.floor(numbers / per_second + 0.5), True, f"{unit} since 1970")
     # Whole numbers of this size are as likely to be seconds since midnight.
-    if SPREADSHEET_DAYS[0] <= middle < SPREADSHEET_DAYS[1] and (numbers % 1 > 0).any():
-        return Times(np.floor((numbers - SPREADSHEET_DAY_OF_EPOCH) * DAY + 0.5), False, "spreadsheet serial days")
-    column.refuse(np.isfinite(numbers), NOT_A_TIME)
+    if not (SPREADSHEET_DAYS[0] <= middle < SPREADSHEET_DAYS[1] and (numbers % 1 > 0).any()):
+        column.refuse(np.isfinite(numbers), NOT_A_TIME)
+    return Times(np.floor((numbers - SPREADSHEET_DAY_OF_EPOCH) * DAY + 0.5), False, "spreadsheet serial days")
 
 
 def _from_text(column: Column, text: pa.ChunkedArray) -> _Written:
-    """The clock is read for all rows at once. What surrounds it has few distinct values, which are read one by one."""
+    """What surrounds the clock has few distinct values, which are read one by one."""
     given = text.is_valid().to_numpy(zero_copy_only=False)
-    timed = matches(text, ":")
-    if not timed.any():
+    if not matches(text, ":").any():
         column.refuse(given, NOT_A_TIME)
-    # Spreadsheets leave out the time at midnight.
-    parts = pc.extract_regex(pc.if_else(timed, text, pc.replace_substring_regex(text, "(.)$", r"\1 0:00")), CLOCK)
-    before, hours, minutes, seconds, after = (pc.struct_field(parts, field) for field in range(5))
-    codes, distinct = encode(pc.binary_join_element_wise(before, after, pa.scalar("\t", before.type)))
-    dates, halves, offsets = zip(*map(_around_clock, [*distinct.to_pylist(), ""]), strict=True)
-    hour, half, offset = to_floats(hours), np.array(halves)[codes], np.array(offsets)[codes]
-    unread = given & (np.array([not fields for fields in dates])[codes] | (hour > np.where(half >= 0, 12, 24)))
-    if unread.any():
-        column.refuse(unread, NOT_A_TIME)
-    absolute = np.isfinite(offset)
+    surroundings: dict[str, int] = {}
+    codes, clock = map(np.concatenate, zip(*(_split_clock(part, surroundings) for part in text.chunks), strict=True))
+    dates, halves, offsets = zip(*map(_around_clock, [*surroundings, ""]), strict=True)
+    half = np.array(halves, np.int8)[codes]
+    unread = (
+        np.array([not fields for fields in dates])[codes] | (clock >= 25 * HOUR) | ((half >= 0) & (clock >= 13 * HOUR))
+    )
+    if (given & unread).any():
+        column.refuse(given & unread, NOT_A_TIME)
+    absolute = np.isfinite(offsets)[codes]
     if absolute.any() and (given & ~absolute).any():
         column.refuse(
             given & ~absolute, "has no UTC offset, though other rows have one. Give all of them one, or none."
         )
-    second = to_floats(pc.replace_substring(pc.if_else(pc.equal(seconds, ""), "0", seconds), ",", "."))
-    clock = np.where(half >= 0, hour % 12 + 12 * half, hour) * 3600 + to_floats(minutes) * 60 + np.floor(second + 0.5)
-    return _Written(column, list(dates[:-1]), codes, clock - np.nan_to_num(offset), bool(absolute.any()))
+    clock[half >= 0] %= 12 * HOUR
+    clock[half == 1] += 12 * HOUR
+    clock -= np.nan_to_num(offsets)[codes]
+    return _Written(column, list(dates[:-1]), codes, np.floor(clock + 0.5), bool(absolute.any()))
+
+
+def _split_clock(text: pa.Array, surroundings: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The number in `surroundings` of what is written around each clock time, or -1, and the time in seconds."""
+    # Spreadsheets leave out the time at midnight.
+    text = pc.if_else(pc.match_substring(text, ":"), text, pc.utf8_replace_slice(text, 100, 100, " 0:00"))
+    before, hours, minutes, seconds, after = pa.chunked_array([pc.extract_regex(text, CLOCK)]).flatten()
+    codes, distinct = encode(pc.binary_join_element_wise(before, after, pa.scalar("\t", before.type)))
+    numbers = [surroundings.setdefault(around, len(surroundings)) for around in distinct.to_pylist()]
+    seconds = pc.replace_substring(pc.utf8_lpad(seconds, 1, "0"), ",", ".")
+    return np.array([*numbers, -1], np.int32)[codes], to_floats(hours) * HOUR + to_floats(minutes) * 60 + to_floats(
+        seconds
+    )
 
 
 def _around_clock(text: str) -> tuple[tuple[str, ...], int, float]:
@@ -169,21 +200,26 @@ def _settle_order(written: list[_Written], date_order: str | None) -> str:
         return date_order
     dates = sorted({fields for times in written for fields in times.dates})
     days = {order: np.array([_day_number(fields, order) for fields in dates]) for order in ORDERS}
-    possible = [order for order in ORDERS if not np.isnan(days[order]).any()]
-    if not possible:
-        return min(ORDERS, key=lambda order: np.isnan(days[order]).sum())
+    unread = {order: int(np.isnan(days[order]).sum()) for order in ORDERS}
+    usual = min(("day_first", "month_first"), key=unread.__getitem__)
     # Nearly any date with a two-digit year also reads year-first; that is a rival only if it packs the dates closer.
-    first, *others = possible
-    for other in others:
-        if (days[other] != days[first]).any() and (other != "year_first" or np.ptp(days[other]) < np.ptp(days[first])):
-            for times in written:
-                if (differs := np.abs(_days(times, first) - _days(times, other)) > 0).any():
-                    times.column.refuse(
-                        differs,
-                        f"can be read in two ways, and no date in the file settles which. "
-                        f"Set date_order={first} or date_order={other}.",
-                    )
+    if _span(days["year_first"]) >= _span(days[usual]):
+        del unread["year_first"]
+    first, *others = sorted(unread, key=unread.__getitem__)
+    for other in (order for order in others if not unread[order] and (days[order] != days[first]).any()):
+        for times in written:
+            if (differs := np.abs(_days(times, first) - _days(times, other)) > 0).any():
+                times.column.refuse(
+                    differs,
+                    f"can be read in two ways, and no date in the file settles which. "
+                    f"Set date_order={first} or date_order={other}.",
+                )
     return first
+
+
+def _span(days: np.ndarray) -> float:
+    read = days[np.isfinite(days)]
+    return float(np.ptp(read)) if len(read) else np.inf
 
 
 def _dated(times: _Written, order: str) -> Times:
