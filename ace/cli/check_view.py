@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ace.stays.check import DataCheck
+from ace.stays.check import DataCheck, counted
 from ace.stays.cleaning import RULES
 
 BARS = " ▁▂▃▄▅▆▇█"
@@ -14,9 +14,8 @@ ASCII_BARS = " .:-=+*#@"
 def print_check(check: DataCheck, console: Console, brief: bool = False) -> None:
     """`brief` keeps to the totals, the reading of times, and the advice."""
     span = check.first_day if check.first_day == check.last_day else f"{check.first_day} to {check.last_day}"
-    totals = (
-        f"{check.rows_read:,} rows: {check.stays:,} stays of {check.users:,} people in {check.chains:,} daily chains"
-    )
+    stays, chains = counted(check.stays, "stay", "stays"), counted(check.chains, "daily chain", "daily chains")
+    totals = f"{counted(check.rows_read, 'row', 'rows')}: {stays} of {counted(check.users)} in {chains}"
     console.print(Text(f"{totals}, {span}", style="bold"))
     if brief:
         console.print(Text(f"Times: {check.time_format}; {_zone(check)}. Homes: {_homes(check)}."))
@@ -54,7 +53,7 @@ def _zone(check: DataCheck) -> str:
 
 
 def _homes(check: DataCheck) -> str:
-    return f"known for {check.homes_found:,} people ({check.homes_found / check.users:.0%})"
+    return f"known for {counted(check.homes_found)} ({check.homes_found / check.users:.0%})"
 
 
 def _reading(check: DataCheck) -> dict[str, str]:
@@ -72,8 +71,8 @@ def _reading(check: DataCheck) -> dict[str, str]:
 def _cleaning(check: DataCheck) -> dict[str, str]:
     rows = {}
     for rule, loss in check.lost.items():
-        people = f"; people lost: {loss['people']:,}" if loss["people"] else ""
-        rows[RULES[rule][0].upper() + RULES[rule][1:]] = f"rows removed: {loss['rows']:,}{people}"
+        people = f", and with them {counted(loss['people'])}" if loss["people"] else ""
+        rows[RULES[rule][0].upper() + RULES[rule][1:]] = f"{counted(loss['rows'], 'row', 'rows')} removed{people}"
     changes = {
         "Overlaps trimmed": check.overlaps_trimmed,
         "Ends inferred": check.ends_inferred,
@@ -88,12 +87,16 @@ def _spread(values: dict[str, float], form: str) -> str:
     )
 
 
+def _days(chains: int, people: int) -> str:
+    return f"{counted(chains, 'chain', 'chains')} of {counted(people)}" if chains else "none"
+
+
 def _content(check: DataCheck, bars: str) -> dict[str, str]:
     tallest = max(*check.starts_by_hour, 1)
     hours = "".join(2 * bars[-(-count * (len(bars) - 1) // tallest)] for count in check.starts_by_hour)
     rows = {
-        "Weekdays": f"{check.chains - check.weekend_chains:,} chains of {check.users_with_weekday:,} people",
-        "Weekend days": f"{check.weekend_chains:,} chains of {check.users_with_weekend:,} people",
+        "Weekdays": _days(check.chains - check.weekend_chains, check.users_with_weekday),
+        "Weekend days": _days(check.weekend_chains, check.users_with_weekend),
         "Days a person": _spread(check.days_per_person, ",.0f"),
         "Stays a day": _spread(check.stays_per_chain, ",.0f"),
         "Day observed": _spread(check.share_of_day_observed, ".0%"),

@@ -33,6 +33,7 @@ class DataCheck:
     timezone: str | None
     timezone_source: str | None
     other_timezone_share: float
+    at_sea: bool = False
     crs: str
 
     lost: dict[str, dict[str, int]]  # by rule: the rows, and the people left with none
@@ -70,6 +71,8 @@ class DataCheck:
         return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})
 
     def _on_reading(self) -> Iterator[str]:
+        if self.at_sea:
+            yield "Most points lie at sea. Check that longitude and latitude are not swapped, and check input_crs."
         for rule, loss in self.lost.items():
             if rule not in LOSSLESS_RULES and (share := loss["rows"] / self.rows_read) >= NOTABLE_SHARE:
                 yield f"{share:.0%} of rows were dropped: {RULES[rule]}. {WAYS_OUT.get(rule, '')}".strip()
@@ -82,8 +85,6 @@ class DataCheck:
             )
 
     def _on_time(self) -> Iterator[str]:
-        if self.timezone_source == "the coordinates" and str(self.timezone).startswith("Etc/"):
-            yield "The points lie at sea. Check the coordinates, and set timezone."
         if self.other_timezone_share >= NOTABLE_SHARE:
             yield (
                 f"About {self.other_timezone_share:.0%} of stays lie where clocks differ from {self.timezone}. "
@@ -108,7 +109,7 @@ class DataCheck:
             yield "Most people have a single day, so segments describe that day and not a routine."
         if 2 * self.homes_found < self.users:
             yield (
-                f"Home is known for {self.homes_found:,} of {self.users:,} people, and census profiles rest on those "
+                f"Home is known for {self.homes_found:,} of {counted(self.users)}, and census profiles rest on those "
                 "alone. If you know people's homes, set home_table_path."
             )
         for day_type, users in (("weekday", self.users_with_weekday), ("weekend", self.users_with_weekend)):
@@ -143,6 +144,7 @@ def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, day
         timezone=reading.timezone,
         timezone_source=reading.timezone_source,
         other_timezone_share=round(reading.other_timezone_share, 2),
+        at_sea=reading.at_sea,
         crs=crs,
         lost={rule: asdict(stays.losses[rule]) for rule in RULES if rule in stays.losses},
         overlaps_trimmed=stays.trimmed,
@@ -164,6 +166,10 @@ def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, day
         labels=len(chains.label_names),
         blank_labels=int((stays.label < 0).sum()) if "label" in reading.columns else 0,
     )
+
+
+def counted(number: int, one: str = "person", many: str = "people") -> str:
+    return f"{number:,} {one if number == 1 else many}"
 
 
 def _spread(values: np.ndarray) -> dict[str, float]:

@@ -17,7 +17,7 @@ RULES = {
     "negative_duration": "ends before it starts",
     "zero_duration": "ends when it starts",
     "duplicate": "duplicate",
-    "overlapped": "wholly inside other stays",
+    "overlapped": "covered by other stays",
     "merged": "joined to the rest of its visit",
     "too_short": "shorter than min_stay_seconds",
     "too_far": "too far from the study area to map",
@@ -39,7 +39,9 @@ def clean(stays: Stays, settings: StaySettings) -> Stays:
         return stays
     stays = stays.take(_order(stays))
     stays = stays.without("duplicate", _as_before(stays.person, stays.start, stays.end, *_description(stays)))
-    stays = _resolve_overlaps(_infer_ends(stays, settings.checkin_cap_seconds))
+    stays = _infer_ends(stays, settings.checkin_cap_seconds)
+    stays = _trim_overlaps(stays)
+    stays = stays.without("overlapped", stays.start >= stays.end)
     stays = _merge_visits(stays, settings)
     stays = stays.without("too_short", (stays.end - stays.start < settings.min_stay_seconds) & ~stays.inferred)
     # A dropped blip can leave the two halves of a visit side by side.
@@ -88,6 +90,8 @@ def _order(stays: Stays) -> np.ndarray:
 
 def _infer_ends(stays: Stays, cap: int) -> Stays:
     open_ended = np.flatnonzero(stays.end == stays.start)
+    if not len(open_ended):
+        return stays
     starts = np.append(_timeline(stays, stays.start), np.iinfo(np.int64).max // 2)
     until_next = starts[np.searchsorted(starts, starts[open_ended], side="right")] - starts[open_ended]
     end = stays.end.copy()
@@ -95,26 +99,29 @@ def _infer_ends(stays: Stays, cap: int) -> Stays:
     return replace(stays, end=end)
 
 
-def _resolve_overlaps(stays: Stays) -> Stays:
+def _trim_overlaps(stays: Stays) -> Stays:
     """The stay that began first keeps the shared time, so all the time that was observed is counted once."""
     reached = np.maximum.accumulate(_timeline(stays, stays.end))
     overlap = np.append(0, reached[:-1] - _timeline(stays, stays.start)[1:]).clip(min=0)
-    inside = stays.start + overlap >= stays.end
-    stays = replace(stays, start=stays.start + overlap, trimmed=int(((overlap > 0) & ~inside).sum()))
-    return stays.without("overlapped", inside)
+    start = stays.start + overlap
+    return replace(stays, start=start, trimmed=int(((overlap > 0) & (start < stays.end)).sum()))
 
 
 def _merge_visits(stays: Stays, settings: StaySettings) -> Stays:
     """Join the pieces of a visit, at the position of the longest, until no neighbours are left to join."""
     while (joins := _continues_visit(stays, settings)).any():
-        first = np.flatnonzero(~joins)
-        visit = np.cumsum(~joins) - 1
-        length = stays.end - stays.start
-        longest = np.flatnonzero(length == np.maximum.reduceat(length, first)[visit])
-        dropped = np.ones(len(stays), dtype=bool)
-        dropped[longest[~_as_before(visit[longest])]] = False
-        start, end = stays.start[first], np.maximum.reduceat(stays.end, first)
-        stays = replace(stays.without("merged", dropped), start=start, end=end)
+        pieces = np.flatnonzero(joins | np.append(joins[1:], False))
+        opens = ~joins[pieces]
+        first, visit = np.flatnonzero(opens), np.cumsum(opens) - 1
+        start, end = stays.start[pieces], stays.end[pieces]
+        longest = np.flatnonzero(end - start == np.maximum.reduceat(end - start, first)[visit])
+        longest = pieces[longest[~_as_before(visit[longest])]]
+        dropped = np.zeros(len(stays), dtype=bool)
+        dropped[pieces], dropped[longest] = True, False
+        stays = stays.without("merged", dropped)
+        # Each visit before this one has shrunk to one row.
+        rows = pieces[first] - (first - np.arange(len(first)))
+        stays.start[rows], stays.end[rows] = start[first], np.maximum.reduceat(end, first)
     return stays
 
 

@@ -39,9 +39,12 @@ class Clock:
 
     def reading(self, instants: np.ndarray) -> np.ndarray:
         """What the clock shows, except that it stands still through a repeated hour, so that order is kept."""
+        if self.zone is None:
+            return instants
         period = np.searchsorted(self.changes, instants, side="right")
         reached = np.append(np.iinfo(np.int64).min, self.changes + self.offsets[:-1] - 1)
-        return np.maximum(instants + self.offsets[period], reached[period])
+        readings = instants + self.offsets[period]
+        return np.maximum(readings, reached[period], out=readings)
 
     def instant(self, readings: np.ndarray, second_pass: bool = False) -> np.ndarray:
         """When the clock shows a reading. A skipped reading is taken as the moment of the change."""

@@ -41,12 +41,11 @@ def load_and_prepare_stays(source: Source, settings: StaySettings, progress: Pro
 
 def load_stays(source: Source, settings: StaySettings, progress: Progress = silent) -> Stays:
     """The cleaned stays of a file, a folder or pattern of files, or a DataFrame."""
-    progress("Reading stays", 0, 2)
-    stays = read_stays(source, settings)
-    progress("Reading stays", 1, 2)
-    stays = clean(stays, settings)
+    progress("Reading stays", 0, 1)
+    # Unnamed, the rows as read can be freed as soon as cleaning has sorted them.
+    stays = clean(read_stays(source, settings), settings)
     refuse_heavy_loss(stays, source_name(source, "stay file"))
-    progress("Reading stays", 2, 2)
+    progress("Reading stays", 1, 1)
     return stays
 
 
@@ -55,9 +54,11 @@ def prepare_activity_chain_index(stays: Stays, settings: StaySettings, progress:
     crs = metric_crs(stays.longitude, stays.latitude, settings.projected_crs)
     x, y = project(stays.longitude, stays.latitude, crs)
     mapped = (np.abs(x) < MAX_PROJECTED_METRES) & (np.abs(y) < MAX_PROJECTED_METRES)
-    stays = stays.without("too_far", ~mapped)
+    if not mapped.all():
+        stays, x, y = stays.without("too_far", ~mapped), x[mapped], y[mapped]
     # Places come first: a day at home that is too plain to be a chain is still the best sign of where home is.
-    place, places = find_places(stays, x[mapped], y[mapped], crs, settings, progress)
+    place, places = find_places(stays, x, y, crs, settings, progress)
+    del x, y
     chains, stay_of_piece = cut_into_days(stays, place, places.role.to_numpy()[place], settings)
 
     full = chains.lengths >= settings.min_stays_per_chain

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,8 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ace.core.delimited import COMPRESSIONS, connect
+from ace.core.errors import InputError
 from ace.core.files import atomic
-from ace.core.sources import PARQUET_SUFFIXES
+from ace.core.sources import ARCHIVE_SUFFIXES, GEO_SUFFIXES, PARQUET_SUFFIXES, UNREAD_SUFFIXES
 from ace.stays.clock import Clock
 
 ROW_COLUMNS = ("person", "start", "end", "inferred", "longitude", "latitude", "label", "own_place", "row", "col")
@@ -27,9 +29,10 @@ class Reading:
     form: str
     columns: dict[str, str]  # what was needed, and the column that gave it
     time_format: str
-    timezone: str | None
-    timezone_source: str | None
+    timezone: str | None = None
+    timezone_source: str | None = None
     other_timezone_share: float = 0.0
+    at_sea: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,9 @@ class Stays:
 
     @property
     def n_people(self) -> int:
-        return int(np.count_nonzero(np.bincount(self.person + 1)[1:]))
+        present = np.zeros(len(self.user_ids) + 1, dtype=bool)  # the last is for rows with no person
+        present[self.person] = True
+        return int(present[:-1].sum())
 
     def take(self, rows: np.ndarray) -> "Stays":
         columns = {name: column[rows] for name in ROW_COLUMNS if (column := getattr(self, name)) is not None}
@@ -105,40 +110,45 @@ class Stays:
 
 
 def _named(codes: np.ndarray, names: np.ndarray | tuple[str, ...]) -> pa.Array:
-    return pa.array(names, pa.string()).take(pa.array(codes, mask=codes < 0))
+    return pa.array(names, pa.large_string()).take(pa.array(codes, mask=codes < 0))
 
 
 def write_clean(stays: Stays, path: Path | str) -> None:
     """Write CSV, gzipped CSV or Parquet that reads back as the same stays."""
-    path, table = Path(path), stays._to_arrow()
+    path = Path(path)
+    if path.suffix.lower() in GEO_SUFFIXES | UNREAD_SUFFIXES | ARCHIVE_SUFFIXES:
+        raise InputError(f"Stays cannot be written as {path.name}. End the name in .csv, .csv.gz or .parquet.")
+    table = stays._to_arrow()
     with atomic(path) as scratch:
         if path.suffix.lower() in PARQUET_SUFFIXES:
             pq.write_table(table, scratch)
             return
-        times = {"start_time": stays.start, "end_time": stays.end}
         # The plain clock would lose or gain an hour at a change, so only then do times carry their offset.
-        with_offset = np.ptp(stays.clock.offset(np.concatenate(list(times.values())))) > 0
-        for name, instants in times.items():
+        changes = stays.clock.changes
+        with_offset = bool(((changes > stays.start.min()) & (changes <= stays.end.max())).any())
+        for name, instants in (("start_time", stays.start), ("end_time", stays.end)):
             table = table.set_column(
                 table.column_names.index(name), name, _local_text(instants, stays.clock, with_offset)
             )
-        scratch.touch()  # fails as any other write would, where DuckDB has errors of its own
-        with connect() as connection:
-            connection.from_arrow(table).write_csv(
-                str(scratch.resolve()),
-                sep="\t" if ".tsv" in path.suffixes else ",",
-                compression=COMPRESSIONS.get(path.suffix.lower(), "none"),
-                use_tmp_file=False,
-            )
+        try:
+            with connect() as connection:
+                connection.from_arrow(table).write_csv(
+                    str(scratch.resolve()),
+                    sep="\t" if ".tsv" in path.suffixes else ",",
+                    compression=COMPRESSIONS.get(path.suffix.lower(), "none"),
+                    use_tmp_file=False,
+                )
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from None
 
 
 def _local_text(instants: np.ndarray, clock: Clock, with_offset: bool) -> pa.Array:
     offset = clock.offset(instants)
-    text = pa.array(instants + offset, pa.timestamp("s")).cast(pa.string())
+    text = pa.array(instants + offset, pa.timestamp("s")).cast(pa.large_string())
     if not with_offset:
         return text
     distinct, codes = np.unique(offset // 60, return_inverse=True)
     names = tuple(
         f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" for minutes in distinct
     )
-    return pc.binary_join_element_wise(text, _named(codes, names), "")
+    return pc.binary_join_element_wise(text, _named(codes, names), pa.scalar("", text.type))

@@ -8,7 +8,7 @@ from ace.core.settings import setting
 
 @dataclass(frozen=True, kw_only=True)
 class StaySettings:
-    stay_columns: dict[str, str] = setting(
+    stay_columns: dict[str, str] = setting(  # noqa: RUF009 (it makes a field with a factory)
         {}, 'The file\'s own column names, as in {"user_id": "imei"}. An empty name ignores that column.'
     )
     label_column: str | None = setting(None, "A column that gives each stay's purpose or kind of place.")

@@ -16,7 +16,7 @@ HOUR = 3600
 NIGHT, DAYTIME = (22, 7), (7, 22)
 LATE_EVENING, DEAD_OF_NIGHT, EARLY_MORNING = (22, 3), (3, 5), (5, 7)
 MIN_NIGHT_SECONDS = 2 * HOUR
-CHECKIN_NIGHT = (20, 10)
+MIN_CHECKIN_NIGHT_SECONDS = 5 * HOUR
 MIN_CHECKIN_NIGHTS = 3
 
 
@@ -24,12 +24,7 @@ def find_places(
     stays: Stays, x: np.ndarray, y: np.ndarray, crs: str, settings: StaySettings, progress: Progress
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Each stay's row in the table of places, and that table, sorted by person and first visit."""
-    location = link(stays.person, x, y, settings.place_radius_metres, progress)
-    key = location * (len(stays.label_names) + 1) + stays.label + 1
-    if stays.own_place is not None:
-        own = stays.person.astype(np.int64) * len(stays.own_place_names) + stays.own_place
-        key = np.where(stays.own_place >= 0, -1 - own, key)
-    place = pd.factorize(key)[0].astype(np.int32)
+    place = _number_places(stays, link(stays.person, x, y, settings.place_radius_metres, progress))
     first_stay = np.flatnonzero(np.diff(np.maximum.accumulate(place), prepend=-1))
     person = stays.person[first_stay]
 
@@ -54,6 +49,14 @@ def find_places(
     return place, places.assign(is_home=is_home, role=role, seconds=seconds.astype(np.int64))
 
 
+def _number_places(stays: Stays, location: np.ndarray) -> np.ndarray:
+    key = location * (len(stays.label_names) + 1) + stays.label + 1
+    if stays.own_place is not None:
+        own = stays.person.astype(np.int64) * len(stays.own_place_names) + stays.own_place
+        key = np.where(stays.own_place >= 0, -1 - own, key)
+    return pd.factorize(key)[0].astype(np.int32)
+
+
 def seconds_within(start: np.ndarray, end: np.ndarray, hours: tuple[int, int]) -> np.ndarray:
     """The overlap of each span of clock readings with these hours of every day that it touches.
 
@@ -72,8 +75,7 @@ def seconds_within(start: np.ndarray, end: np.ndarray, hours: tuple[int, int]) -
 def _nights(stays: Stays, place: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(places,) the night time spent there, and whether the person evidently sleeps there.
 
-    A bar is seen only late and a bakery only early, so it takes the dead of night or both ends of it. Check-ins have
-    no real duration; they show a night only as the last record of an evening and the first of the next morning.
+    A bar is seen only late and a bakery only early, so it takes the dead of night or both ends of it.
     """
     observed_end = np.where(stays.inferred, start, end)
     evening, dead, morning = (
@@ -83,13 +85,21 @@ def _nights(stays: Stays, place: np.ndarray, start: np.ndarray, end: np.ndarray)
     night = evening + dead + morning
     slept = (night >= MIN_NIGHT_SECONDS) & ((dead > 0) | ((evening > 0) & (morning > 0)))
 
-    rows = np.flatnonzero(stays.inferred[:-1] & (place[:-1] == place[1:]))
-    last, following = start[rows], start[rows + 1]
-    overnight = (seconds_within(last, following, CHECKIN_NIGHT) == following - last) & (
-        seconds_within(last, following, DEAD_OF_NIGHT) == (DEAD_OF_NIGHT[1] - DEAD_OF_NIGHT[0]) * HOUR
-    )
-    night += np.bincount(place[rows], overnight * seconds_within(last, following, NIGHT), len(night))
-    return night, slept | (np.bincount(place[rows], overnight, len(night)) >= MIN_CHECKIN_NIGHTS)
+    at, seconds = _checkin_nights(stays.inferred, place, start)
+    nights = np.bincount(at, seconds >= MIN_CHECKIN_NIGHT_SECONDS, len(night))
+    return night + np.bincount(at, seconds, len(night)), slept | (nights >= MIN_CHECKIN_NIGHTS)
+
+
+def _checkin_nights(inferred: np.ndarray, place: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each place and night: the place, and the time between successive check-ins there.
+
+    A check-in's guessed end is no evidence, but two in a row at one place in one night are.
+    """
+    rows = np.flatnonzero(inferred[:-1] & (place[:-1] == place[1:]))
+    rows = rows[seconds_within(start[rows], start[rows + 1], NIGHT) == start[rows + 1] - start[rows]]
+    night = (start[rows] - NIGHT[0] * HOUR) // DAY_SECONDS
+    seconds = pd.Series(start[rows + 1] - start[rows]).groupby([place[rows], night]).sum()
+    return seconds.index.get_level_values(0).to_numpy(), seconds.to_numpy()
 
 
 def _working_daytime(start: np.ndarray, end: np.ndarray, settings: StaySettings) -> np.ndarray:
