@@ -1,0 +1,1 @@
+"""What every shared output needs: one style, disclosure control, and tables that spreadsheets read as text."""
