@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +45,10 @@ def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def tidy(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """Plain values in place of encoded ones; text without padding, and null where it is empty."""
+    if values.type == pa.uuid():
+        codes, distinct = encode(values.cast(values.type.storage_type))
+        written = pa.array([str(UUID(bytes=value)) for value in distinct.to_pylist()], pa.large_string())
+        return pa.chunked_array([written.take(pa.array(codes, mask=codes < 0))])
     if isinstance(values.type, pa.BaseExtensionType):
         values = values.cast(values.type.storage_type)
     if pa.types.is_dictionary(values.type):

@@ -43,6 +43,10 @@ def read_points(
 
     # One setting serves all of a user's tables, some of which may be in degrees.
     in_degrees = mostly(_on_globe(x, y))
+    if in_degrees and not crs and columns[0].name.lower() in X_NAMES and not mostly((x % 1 > 0) | (y % 1 > 0)):
+        columns[0].refuse(
+            given, f"looks like the number of a grid cell. Give longitude and latitude, or set {setting}."
+        )
     if crs and (parse_crs(crs, setting).is_geographic or not in_degrees or crs == stated_crs):
         x, y = unproject(x, y, crs)
     elif not in_degrees and mostly((np.abs(y) <= 90) & (x >= -180) & (x <= 360)):

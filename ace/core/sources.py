@@ -104,8 +104,10 @@ def _from_parquet(path: Path, name: str, keep: Keep) -> Part:
         header = file.schema_arrow.names
         geo = json.loads((file.schema_arrow.metadata or {}).get(b"geo", b"{}"))
         crs = geo.get("columns", {}).get(geo.get("primary_column"), {}).get("crs")
-        schema = pa.schema(field for field in file.schema_arrow if keep(field.name))
+        names = {} if GEOMETRY in header else {geo.get("primary_column"): GEOMETRY}
+        schema = pa.schema(field for field in file.schema_arrow if keep(field.name) or field.name in names)
         cells = pa.Table.from_batches(file.iter_batches(ROWS_PER_BATCH, columns=schema.names), schema)
+    cells = cells.rename_columns([names.get(column, column) for column in cells.column_names])
     return Part(name, cells, header, "Parquet", json.dumps(crs) if isinstance(crs, dict) else crs)
 
 
@@ -139,11 +141,13 @@ def _from_frame(frame: pd.DataFrame, name: str, keep: Keep) -> Part:
         elif keep(column):
             names.append(column)
             # Python objects may be of mixed kinds; as text they are read as they would be from a file.
-            arrays.append(pa.array(values.astype("string") if _is_mixed(values) else values, from_pandas=True))
+            arrays.append(pa.array(values.astype("string") if _is_best_as_text(values) else values, from_pandas=True))
     return Part(name, pa.table(arrays, names=names), [column for column, _ in series], "DataFrame", crs)
 
 
-def _is_mixed(values: pd.Series) -> bool:
+def _is_best_as_text(values: pd.Series) -> bool:
+    if isinstance(values.dtype, pd.PeriodDtype | pd.SparseDtype):
+        return True
     return values.dtype == object and pd.api.types.infer_dtype(values) not in ("bytes", "floating", "timedelta")
 
 

@@ -21,6 +21,7 @@ ARROW_UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 MONTHS = "january february march april may june july august september october november december"
 ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}  # where year, month and day are
 
+ROUNDED = r"^\d([.,]\d{1,5})?E\+\d\d$"  # as a spreadsheet saves a long number
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T ]?(\d\d)(\d\d)(\d\d)?(Z?)$"
 DOTTED_CLOCK = r" (\d\d?)\.(\d\d)(?:\.(\d\d))?$"  # as in Finland and Denmark
 CLOCK = (
@@ -112,13 +113,19 @@ def _from_iso(text: pa.ChunkedArray) -> Times | None:
 
 def _from_numbers(column: Column) -> Times:
     numbers = column.numbers()
+    given = np.isfinite(numbers)
+    rounded = (
+        matches(column.values, ROUNDED) if is_text(column.values) else given & (column.values.type == pa.float32())
+    )
+    if 2 * rounded.sum() > given.sum():
+        column.refuse(rounded, "is a time that has been rounded as a number. Export it again with all its digits.")
     middle = np.nanmedian(numbers)
     for unit, per_second in UNITS_PER_SECOND.items():
         if EPOCH_SECONDS[0] <= middle / per_second < EPOCH_SECONDS[1]:
             return Times(np.floor(numbers / per_second + 0.5), True, f"{unit} since 1970")
     # Whole numbers of this size are as likely to be seconds since midnight.
     if not (SPREADSHEET_DAYS[0] <= middle < SPREADSHEET_DAYS[1] and (numbers % 1 > 0).any()):
-        column.refuse(np.isfinite(numbers), NOT_A_TIME)
+        column.refuse(given, NOT_A_TIME)
     return Times(np.floor((numbers - SPREADSHEET_DAY_OF_EPOCH) * DAY + 0.5), False, "spreadsheet serial days")
 
 
@@ -225,8 +232,9 @@ def _span(days: np.ndarray) -> float:
 def _dated(times: _Written, order: str) -> Times:
     days = _days(times, order)
     words = order.replace("_", "-")
-    if (impossible := np.isnan(days) & (times.date_of_row >= 0)).any():
-        times.column.refuse(impossible, f"is not a date when read {words}. Correct it, or check date_order.")
     by_order = any(len(fields[0]) <= 2 and fields[1].isdigit() for fields in times.dates)
+    if (impossible := np.isnan(days) & (times.date_of_row >= 0)).any():
+        advice = f" when read {words}. Correct it, or check date_order." if by_order else ". Correct or remove it."
+        times.column.refuse(impossible, "is not a date" + advice)
     form = f"{words} dates" if by_order else "written dates"
     return Times(days * DAY + times.seconds, times.absolute, form + " with an offset" * times.absolute)

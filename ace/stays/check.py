@@ -51,7 +51,7 @@ class DataCheck:
     days_per_person: dict[str, float]
     stays_per_chain: dict[str, float]
     share_of_day_observed: dict[str, float]
-    starts_by_hour: list[int]  # 24 counts, without the opening stay of a diary
+    starts_by_hour: list[int]  # 24 counts, without stays cut at midnight or at the opening of a diary
 
     places: int
     homes_found: int
@@ -131,6 +131,7 @@ def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, day
     first_times = np.bincount(clock_time[opens_record])
     usual_first = int(first_times.argmax())
     is_diary = usual_first % 3600 == 0 and first_times[usual_first] > max(opens_record.sum() / 2, 9)
+    is_cut = (opens_record & is_diary) | (clock_time == 0)
     return DataCheck(
         rows_read=reading.rows,
         people_read=reading.people,
@@ -160,7 +161,7 @@ def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, day
         days_per_person=_spread(np.bincount(chains.person)),
         stays_per_chain=_spread(chains.lengths),
         share_of_day_observed=_spread(chains.coverage),
-        starts_by_hour=np.bincount(clock_time[~(opens_record & is_diary)] // 3600, minlength=24).tolist(),
+        starts_by_hour=np.bincount(clock_time[~is_cut] // 3600, minlength=24).tolist(),
         places=len(places),
         homes_found=int(places.is_home.sum()),
         labels=len(chains.label_names),

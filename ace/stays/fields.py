@@ -80,7 +80,8 @@ def find_columns(table: Table, settings: StaySettings) -> dict[str, Column]:
 
 def _unused(columns: dict[str, Column], prefer_duration: bool) -> set[str]:
     unused = set()
-    if prefer_duration:
+    no_end = "end_time" in columns and columns["end_time"].values.null_count == len(columns["end_time"].values)
+    if prefer_duration or (no_end and "duration" in columns):
         unused |= {"end_time", "end_date"}
     elif "end_time" in columns:
         unused.add("duration")

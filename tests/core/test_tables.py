@@ -1,8 +1,11 @@
 import gzip
+import uuid
 
 import geopandas
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from ace.core.delimited import MAX_LINE_BYTES
@@ -188,6 +191,12 @@ def test_typed_ids_become_the_text_that_a_csv_would_hold():
     assert [table.text(name).tolist() for name in frame] == [["9007199254740993", "2"], ["7", None], ["1", "b"]]
 
 
+def test_uuids_are_read_as_text(tmp_path):
+    ids = [uuid.UUID(int=2**127), uuid.UUID(int=7)]
+    pq.write_table(pa.table({"id": pa.array([id.bytes for id in ids], pa.uuid())}), tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet", "table").text("id").tolist() == list(map(str, ids))
+
+
 def test_labels_that_differ_only_in_spelling_become_the_commonest():
     frame = pd.DataFrame({"kind": ["Café", "café ", "Café", "Cafe\u0301", "day  care", ""], "n": 1})
     assert read_table(frame, "table").labels("kind").tolist() == ["Café"] * 4 + ["day care", None]
@@ -199,7 +208,7 @@ def test_points_from_geometries_in_any_coordinate_system(tmp_path):
     grid = layer.to_crs(32630)
     layer.to_file(tmp_path / "a.geojson")
     grid.to_file(tmp_path / "a.gpkg")
-    grid.to_parquet(tmp_path / "a.parquet")
+    grid.rename_geometry("shape").to_parquet(tmp_path / "a.parquet")
     layer.to_wkt().to_csv(tmp_path / "wkt.csv")
     layer.to_wkb(hex=True).to_csv(tmp_path / "hex.csv")
     for source in [*tmp_path.iterdir(), layer, grid, grid.set_geometry(grid.buffer(5))]:
@@ -216,6 +225,8 @@ def test_points_that_cannot_be_real_are_blank():
     np.testing.assert_equal(read_table(frame, "table").points()[0], [1, 2, 3, np.nan, np.nan, np.nan])
 
 
-def test_swapped_points_are_refused():
+def test_grid_cells_and_swapped_points_are_refused():
+    with pytest.raises(InputError, match="number of a grid cell"):
+        read_table(pd.DataFrame({"x": [120, 121], "y": [80, 82]}), "table").points()
     with pytest.raises(InputError, match="look swapped"):
         read_table(pd.DataFrame({"lon": [35.7], "lat": [139.7]}), "table").points()

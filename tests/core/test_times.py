@@ -79,7 +79,9 @@ def test_the_order_of_day_and_month_comes_from_any_column_or_the_setting():
         (["2025-02-10 13:00 AM"], "is not a date and time"),
         (["2025-02-10 08:00Z", "2025-02-10 09:00"], "row 2.*has no UTC offset"),
         (["25/02/10 08:00", "25/02/13 08:00"], "date_order=day_first or date_order=year_first"),
-        (["2025-02-30 08:00"], "is not a date when read"),
+        (["2025-02-30 08:00"], "is not a date. Correct"),
+        (["1.73915E+12", "1.7392E+12"], "rounded as a number"),
+        (SECONDS.astype(np.float32), "rounded as a number"),
         (["13/02/2025 08:00", "14/02/2025 08:00", "02/15/2025 08:00"], "row 3.*is not a date when read day-first"),
         # Read year-first, these would pass as dates in 2029 to 2031.
         (["29/04/25 08:00", "30/04/25 08:00", "31/04/25 08:00"], "row 3.*is not a date when read day-first"),

@@ -51,6 +51,7 @@ FORMS = {
     "day first": lambda f: rewritten(f, lambda times: times.dt.strftime("%d/%m/%y %H:%M")),
     "month first": lambda f: rewritten(f, lambda times: times.dt.strftime("%m/%d/%Y %I:%M %p")),
     "minutes": lambda f: f.drop(columns="end_time").assign(duration_min=minutes(f)),
+    "blank ends": lambda f: f.assign(end_time=None, duration_min=minutes(f)),
     "time spans": lambda f: f.drop(columns="end_time").assign(duration=f.end_time - f.start_time),
     "one date column": lambda f: rewritten(f, lambda times: times.dt.time).assign(date=f.start_time.dt.date),
     "two date columns": lambda f: rewritten(f, lambda times: times.dt.strftime("%H:%M")).assign(
