@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import astuple, replace
 
 import geopandas as gpd
@@ -13,6 +14,8 @@ from sklearn.metrics import adjusted_mutual_info_score
 from ace.simulate import city as city_module
 from ace.simulate.city import simulate
 from ace.simulate.settings import CitySettings
+from ace.stays.prepare import load_and_prepare_stays
+from ace.stays.settings import StaySettings
 
 SMALL = CitySettings(users=60, city_km=2, bands=4)
 MONDAY = pd.Timestamp("2025-05-05")
@@ -55,6 +58,8 @@ def stays_at(stays, day, hour):
 def test_the_panel_is_shaped_like_the_published_study(city):
     stays = read_stays(city)
     chains = stays_a_chain(stays)
+    prepared = load_and_prepare_stays(city.stays, StaySettings(min_stays_per_chain=2)).chains
+    assert (len(prepared), prepared.lengths.sum()) == pytest.approx((len(chains), chains.sum()), rel=0.02)
     assert list(stays) == ["user_id", "start_time", "end_time", "longitude", "latitude"]
     assert stays.start_time.min() == MONDAY
     assert 4.2 < chains.mean() < 4.8
@@ -153,6 +158,21 @@ def test_tiles_and_strips_hold_the_same_picture(tmp_path):
             assert raster.shape == (286, 286)
             pictures.append(raster.read())
     np.testing.assert_allclose(*pictures, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tiled", [True, False])
+def test_memory_does_not_grow_with_the_raster(tmp_path, tiled):
+    def peak(pixel_metres):
+        tracemalloc.start()
+        try:
+            simulate(tmp_path, replace(SMALL, pixel_metres=pixel_metres, bands=16, tiled=tiled))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    extra_raster_bytes = (1250**2 - 625**2) * 16 * 4
+    assert peak(1.6) - peak(3.2) < 0.05 * extra_raster_bytes
 
 
 def test_pois_are_informative_but_noisy(city):
