@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ace.cli.terminal import console, progress_bars
 from ace.core.errors import InputError
+from ace.core.terminal import console, progress_bars
 from ace.places.settings import CalliperTraining, PlaceSettings
 
 app = typer.Typer(help="Make place vectors for a city.", no_args_is_help=True)
