@@ -57,7 +57,7 @@ class Study:
 def open_place_source(inputs: Inputs, pois: Pois | None, names: Sequence[str] | None = None) -> PlaceSource:
     config, has_labels = inputs.config, bool(inputs.config.label_column)
     if choose_source(config, has_labels, has_pois=pois is not None) == "pois" and pois is not None:
-        return PoiSource(pois, config.poi_radius)
+        return PoiSource(pois, config.poi_radius, config.place_table_gb)
     return load_location_encoder(config, has_labels, names=names, projected_crs=config.projected_crs)
 
 
