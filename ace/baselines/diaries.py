@@ -15,7 +15,7 @@ from ace.baselines.labels import Labels, label_places
 from ace.baselines.settings import BaselineSettings
 from ace.core.errors import InputError
 from ace.places.pois import Pois
-from ace.stays.chains import Chains
+from ace.stays.chains import Chains, DayType
 from ace.stays.timeuse import seconds_by_slot
 
 SLOTS = 48
@@ -44,7 +44,8 @@ class Days(NamedTuple):
 class Diaries:
     """A baseline returns one row for each of `person`, with NaN for someone whom it cannot represent."""
 
-    chains: Chains
+    day_type: DayType
+    chains: Chains  # of that type only
     places: pd.DataFrame
     pois: Pois | None
     poi_radius: float
@@ -99,11 +100,19 @@ class Diaries:
         parts = slot_seconds(self.chains, self.labels.of_place[self.chains.place], len(self.labels.names), group)
         return np.concatenate([seconds.argmax(axis=1).astype(np.uint8) for seconds in parts])
 
-    @cached_property
+    @property
+    def slot_times(self) -> list[str]:
+        return [f"{(self.chains.day_start_hour + slot // 2) % 24:02}:{slot % 2 * 30:02}" for slot in range(SLOTS)]
+
+    def label_shares(self) -> pd.DataFrame:
+        """(SLOTS, labels) the share of days that have each label in each slot."""
+        days = [np.bincount(slot, self.days.repeats, len(self.labels.names)) for slot in self.days.slots.T]
+        return pd.DataFrame(days, self.slot_times, self.labels.names) / len(self.chains)
+
+    @property
     def slot_words(self) -> list[str]:
         """The name of each of `slot_tokens`, such as 09:30_Home."""
-        clock = [f"{(self.chains.day_start_hour + slot // 2) % 24:02}:{slot % 2 * 30:02}" for slot in range(SLOTS)]
-        return [f"{time}_{name}" for name in self.labels.names for time in clock]
+        return [f"{time}_{name}" for name in self.labels.names for time in self.slot_times]
 
     @property
     def slot_tokens(self) -> np.ndarray:

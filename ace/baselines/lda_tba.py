@@ -27,6 +27,11 @@ class Topics:
     mix: np.ndarray  # (documents, topics); zeros for an empty document
     perplexity: pd.Series  # by topic count; empty without a scan
 
+    def describe(self) -> list[str]:
+        """Each topic's likeliest words."""
+        likeliest = (topic[topic >= 0.01].nlargest(4) for _, topic in self.words.iterrows())
+        return [", ".join(f"{word} {share:.0%}" for word, share in words.items()) for words in likeliest]
+
 
 def person_vectors(diaries: Diaries, progress: Progress = silent) -> np.ndarray:
     """Square roots of the mixes: their cosine is 1 less the squared Hellinger distance."""

@@ -37,7 +37,13 @@ class SentenceEncoder:
 def person_vectors(diaries: Diaries, progress: Progress = silent) -> np.ndarray:
     diaries.require_documents()
     sentences = write_sentences(diaries)
-    encoder = sentence_encoder(diaries, sentences, progress)
+    return read_days(diaries, sentences, sentence_encoder(diaries, sentences, progress), progress)
+
+
+def read_days(
+    diaries: Diaries, sentences: Sentences, encoder: SentenceEncoder, progress: Progress = silent
+) -> np.ndarray:
+    """(people, width) the mean of each person's days."""
     # In order of length, so that little is padded.
     order = np.argsort((sentences.tokens != NO_WORD).sum(axis=1), kind="stable")
     shares = diaries.day_shares.tocsc()

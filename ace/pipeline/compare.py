@@ -22,7 +22,7 @@ from ace.experiment.folder import Folder
 from ace.experiment.prepared import load_panel, load_pois
 from ace.pipeline.cluster import checked_day_type
 from ace.pipeline.recipes import RECIPES, represent_by_recipe
-from ace.segments.clustering import cluster_people
+from ace.segments.clustering import Clustering, cluster_people
 from ace.segments.evidence import Panel
 from ace.segments.find import FEWEST_PEOPLE
 from ace.segments.settings import SegmentSettings
@@ -54,7 +54,7 @@ def compare_methods(
     diaries = _diaries(folder, panel, day_type, config)
     _require_people(diaries.person, known, f"have {day_type} days", "Choose another --day-type, or use more data.")
 
-    found, skipped = _represent(names, folder, panel, diaries, day_type, config, progress)
+    found, skipped = _represent(names, folder, panel, diaries, config, progress)
     person = reduce(np.intersect1d, (one.person for one in found.values()), diaries.person)
     _require_people(person, known, "can be represented by every method", "Leave some out with --methods.")
     rows, segments = {}, {}
@@ -114,9 +114,15 @@ def load_diaries(folder: Folder, day_type: str | None = None, **settings: Any) -
     return _diaries(folder, panel, checked_day_type(day_type or usual_day_type(panel.chains)), config)
 
 
+def cluster_baseline(folder: Folder, diaries: Diaries, vectors: np.ndarray) -> Clustering:
+    """The segments of one baseline's vectors, under the run's settings. Nothing is saved."""
+    found, settings = Representation.of_finite(diaries.person, vectors, 0), folder.config.part(SegmentSettings)
+    return cluster_people(found.vectors, found.person, load_panel(folder), diaries.day_type, settings, diaries.seed)
+
+
 def _diaries(folder: Folder, panel: Panel, day_type: DayType, config: Config) -> Diaries:
     chains, device = panel.chains.select(panel.chains.of_type(day_type)), resolve_device(config.device)
-    return Diaries(chains, panel.places, load_pois(folder), config.poi_radius, config, config.seed, device)
+    return Diaries(day_type, chains, panel.places, load_pois(folder), config.poi_radius, config, config.seed, device)
 
 
 def _require_people(person: np.ndarray, truth: Truth | None, who: str, way_out: str) -> None:
@@ -127,13 +133,7 @@ def _require_people(person: np.ndarray, truth: Truth | None, who: str, way_out: 
 
 
 def _represent(
-    names: list[str],
-    folder: Folder,
-    panel: Panel,
-    diaries: Diaries,
-    day_type: DayType,
-    config: Config,
-    progress: Progress,
+    names: list[str], folder: Folder, panel: Panel, diaries: Diaries, config: Config, progress: Progress
 ) -> tuple[dict[str, Representation], dict[str, str]]:
     """The methods that ran, and why each of the others did not."""
     baselines, found, skipped = Baselines(diaries), {}, {}
@@ -141,7 +141,7 @@ def _represent(
         named = renamed(progress, f"{name} vectors")
         try:
             if name in RECIPES:
-                one = represent_by_recipe(RECIPES[name], folder, panel, day_type, config, named)
+                one = represent_by_recipe(RECIPES[name], folder, panel, diaries.day_type, config, named)
             else:
                 one = baselines.represent(name, named)
             if len(one.person) < FEWEST_PEOPLE:
