@@ -66,6 +66,10 @@ def cards(analysis: Analysis, one: PersonaSet) -> list[Card]:
 def day_panel(analysis: Analysis, routine: Routine) -> Day:
     thin = is_thin(analysis)
     own, usual = (np.nan_to_num(drawn(each, thin)) for each in (routine, analysis.everyone[routine.days]))
+    if thin:
+        own, usual = (
+            values / (max(own[:-1].max(initial=0), usual[:-1].max(initial=0)) or 1) for values in (own, usual)
+        )
     most = routine.profile.most & ~routine.profile.seen & (not thin)
     height = (own + most)[:-1]
     chosen = [row for row in np.argsort(-height.sum(axis=1), kind="stable") if height[row].max() >= FAINTEST_ROW]
@@ -119,5 +123,9 @@ def neighbourhood_facts(analysis: Analysis, one: PersonaSet, index: int) -> list
         for side, rows in sides.items()
         if len(rows)
     ]
-    whose = "Their home neighbourhoods" if analysis.geography.anchor == "home" else "The areas around their main places"
+    whose = (
+        "Their home neighbourhoods"
+        if analysis.geography.anchor == "home"
+        else "The neighbourhoods of their main places"
+    )
     return [f"{whose} are {', and '.join(facts)}."] if facts else []

@@ -99,7 +99,7 @@ def _keys(one: pd.Series, other: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 def _id_columns(zones: pd.DataFrame, census: pd.DataFrame, settings: PersonaSettings) -> tuple[str, str]:
-    """The pair of columns with the most ids in common. Numbers match by chance, so they must also share a name."""
+    """The pair of columns with the most ids in common. Numbers that could match by chance must also share a name."""
     theirs = [column for column in zones if column != "geometry"]
     if settings.zone_id_column:
         theirs = [column_named(zones, settings.zone_id_column, "zone_id_column")]
@@ -113,8 +113,7 @@ def _id_columns(zones: pd.DataFrame, census: pd.DataFrame, settings: PersonaSett
         ids = set(zones[zone_column].dropna().str.lstrip("0").str.casefold())
         for column in ours:
             common, same_name = ids & values[column], name_key(column) == name_key(zone_column)
-            small_numbers = all(re.fullmatch(r"\d{0,4}|\d*\.\d+", value) for value in common)
-            by_chance = small_numbers and (not same_name or name_key(column) in ROW_NUMBERS)
+            by_chance = _could_be_chance(common) and (not same_name or name_key(column) in ROW_NUMBERS)
             if 2 * len(common) > min(len(ids), len(values[column])) and (chosen or not by_chance):
                 scores[zone_column, column] = (len(common), same_name)
     if not scores:
@@ -124,6 +123,13 @@ def _id_columns(zones: pd.DataFrame, census: pd.DataFrame, settings: PersonaSett
             "zone_id_column and census_id_column."
         )
     return max(scores, key=scores.__getitem__)
+
+
+def _could_be_chance(common: set[str]) -> bool:
+    """Row numbers and measurements match without being ids."""
+    if not all(re.fullmatch(r"\d*\.?\d*", value) for value in common):
+        return False
+    return all("." in value or int(value or 0) <= 3 * len(common) + 10 for value in common)
 
 
 def _words(column: str) -> set[str]:
@@ -167,7 +173,8 @@ def _counts_people(column: str, values: pd.Series, residents: pd.Series) -> bool
 def _label(column: str) -> str:
     """
     >>> _label("pop_asian_pct_est")
-    'asian'
+    '% asian'
     """
-    words = [word for word in column.split("_") if word.lower() not in {"pop", "est", *SHARE_WORDS}]
-    return " ".join(words).strip() or column
+    words = [word for word in column.split("_") if word.lower() not in {"pop", "est"}]
+    rest = [word for word in words if word.lower() not in SHARE_WORDS]
+    return "% " * (len(rest) < len(words)) + " ".join(rest) if any(rest) else column

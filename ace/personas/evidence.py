@@ -92,6 +92,8 @@ def comparison_table(comparison: Comparison, rules: Disclosure) -> pd.DataFrame:
     if people < rules.smallest:
         return pd.DataFrame()
     table = summary.filter(["method", *(key for key, *_ in COMPARED)]).dropna(axis="columns", how="all").round(3)
+    if (comparison.about.get("scored_people") or people) < rules.smallest:
+        table = table.drop(columns=["ari", "ami", "neighbour_accuracy"], errors="ignore")
     if "unassigned_share" in table:
         unassigned = np.round(summary.unassigned_share.to_numpy(float) * people)
         shown = np.minimum(unassigned, people - unassigned) >= rules.smallest

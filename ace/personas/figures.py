@@ -34,11 +34,22 @@ STEPS = np.linspace(0, 1, 41)
 
 def drawn(routine: Routine, thin: bool) -> np.ndarray:
     """(functions, SLOTS) what to draw. Thin records are scaled by how much is seen, or night would look busy."""
-    profile = routine.profile
-    if not thin:
-        return profile.filled
-    recorded = profile.filled * profile.observed
-    return recorded / (np.nan_to_num(recorded).sum(axis=0).max() or 1)
+    return routine.profile.filled * (_activity(routine) if thin else 1)
+
+
+def drawn_difference(routine: Routine, everyone: Routine, thin: bool) -> np.ndarray:
+    """Pooled time is shared among the pooled functions as everyone's is, so that withheld does not read as less."""
+    own, usual = routine.profile.filled, np.nan_to_num(everyone.profile.share)
+    pooled = usual * np.isnan(routine.profile.share)
+    pooled[-1] = usual[-1]
+    remainder, own[-1] = own[-1].copy(), 0 * own[-1]
+    own += remainder * pooled / pooled.sum(axis=0).clip(min=1e-9)
+    return own * _activity(routine) - drawn(everyone, thin) if thin else own - usual
+
+
+def _activity(routine: Routine) -> np.ndarray:
+    """(SLOTS,) how much is observed, where the busiest time is 1."""
+    return routine.profile.observed / (np.nan_to_num(routine.profile.observed).max() or 1)
 
 
 def is_thin(analysis: Analysis) -> bool:
@@ -63,7 +74,8 @@ def profile_figure(analysis: Analysis, day_type: DayType, difference: bool = Fal
         for kind in analysis.everyone if paired else routines:
             values = np.full((len(analysis.functions.names), SLOTS), np.nan)
             if kind in routines:
-                values = drawn(routines[kind], thin) - (drawn(analysis.everyone[kind], thin) if difference else 0)
+                routine, everyone = routines[kind], analysis.everyone[kind]
+                values = drawn_difference(routine, everyone, thin) if difference else drawn(routine, thin)
             days.append((f"{DAY_NAMES[kind]}: " * paired + persona.label, persona.colour, values))
     return _heatmaps(analysis, days, difference, columns=2 if paired else None)
 
@@ -75,9 +87,11 @@ def _heatmaps(
     row: float = ROW_INCHES,
     columns: int | None = None,
 ) -> Figure:
-    used = np.any([np.nan_to_num(values).any(axis=1) for *_, values in days] or [[True]], axis=0)
-    names = [shortened(name, 22) for name, keep in zip(analysis.functions.names, used, strict=False) if keep]
-    columns, height = columns or panels.columns_for(max(len(days), 1)), row * len(names)
+    used = np.any([np.nan_to_num(values).any(axis=1) for *_, values in days], axis=0)
+    used[-1] &= not difference
+    used[0] |= not used.any()
+    names = [shortened(name, 22) for name, keep in zip(analysis.functions.names, used, strict=True) if keep]
+    columns, height = columns or panels.columns_for(len(days)), row * len(names)
     pitch = panels.TITLE_INCHES + height + 0.24
     foot = -(-len(days) // columns) * pitch + 0.1
     figure, axes = canvas(foot + 0.25)
@@ -132,7 +146,8 @@ def persona_figure(analysis: Analysis, day_type: DayType) -> Figure:
         axes.text(0.22, foot - 0.16, str(persona.segment), ha="center", color=ink_on(persona.colour), bbox=badge)
         axes.text(0.44, foot - 0.21, shortened(persona.name, 50), weight="bold", size=8.2)
         chain = " \u203a ".join(routine.chains[0].steps) if routine.chains else ""
-        axes.text(0.44, foot - 0.05, shortened(f"{persona.share:.0%} of people   {chain}", 62), color=MUTED, size=7.3)
+        words = " · ".join(filter(None, (f"{persona.share:.0%} of people", chain)))
+        axes.text(0.44, foot - 0.05, shortened(words, 62), color=MUTED, size=7.3)
         out = np.nan_to_num(drawn(routine, thin))[0 if thin else 1 :].sum(axis=0)
         axes.fill_between(across, foot, foot - (pitch - 0.1) * out.clip(max=1), color=persona.colour, linewidth=0)
         axes.plot([left, left + width], [foot, foot], color=GREY, linewidth=0.5)

@@ -12,8 +12,8 @@ from ace.personas.vocabulary import NO_MEANING, meaning_of, part_of_day
 
 LONGEST_FUNCTION = 32
 HABIT_WORDS = {
-    "distance_km": ("short trips", "long trips"),
-    "stays": ("few stops", "many stops"),
+    "distance_km": ("shorter trips", "longer trips"),
+    "stays": ("fewer stops", "more stops"),
 }
 
 
@@ -147,7 +147,7 @@ def _same_hours(one: Outline, other: Outline) -> bool:
 
 def _qualifiers(outline: Outline, rivals: list[Outline], stem: str) -> Iterator[tuple[float, str]]:
     """Each way in which a segment differs from all its namesakes, with a strength that is 1 where it begins to tell."""
-    strengths = [(2.0 * (outline.breaks_at_home and not any(r.breaks_at_home for r in rivals)), "home at midday")]
+    strengths = [(10.0 * (outline.breaks_at_home and not any(r.breaks_at_home for r in rivals)), "home at midday")]
     for name, share in outline.places.items():
         if name not in (*ROLE_NAMES, UNKNOWN) and _function(name).lower() not in stem.lower():
             theirs = max(rival.places.get(name, 0) for rival in rivals)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from ace.personas.functions import ROLE_NAMES, UNKNOWN
 from ace.personas.profiles import SLOTS, clock
@@ -113,9 +114,9 @@ class Outline:
         return self._peak_hour(self.time[self.routine.functions.index(function)])
 
     def _peak_hour(self, curve: np.ndarray) -> float:
-        """The middle of the three hours in which a (SLOTS,) curve is highest."""
-        reach = 3 * PER_HOUR // 2
-        return self.hour(int(np.sum([np.roll(curve, step) for step in range(-reach, reach + 1)], 0).argmax())) % 24
+        """The hour around which a (SLOTS,) curve is highest, smoothed over about three hours."""
+        smooth = gaussian_filter1d(curve, PER_HOUR, mode="wrap")
+        return self.hour(int(smooth.argmax())) % 24
 
     def hour(self, slot: int) -> float:
         return self.routine.day_start_hour + slot / PER_HOUR

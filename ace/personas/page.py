@@ -11,23 +11,19 @@ from matplotlib.colors import to_hex
 
 from ace.core.reporting.style import ink_on, tint
 from ace.personas import evidence, provenance
-from ace.personas.analysis import TITLES, Analysis
+from ace.personas.analysis import TITLES
 from ace.personas.cards import cards, day_panel
 from ace.personas.figures import is_thin
+from ace.personas.findings import Findings
 from ace.personas.panels import hour_marks
 
 MOST_TRAIT_ROWS = 16
 MORE, LESS = "#d6604d", "#4393c3"
 
 
-def render_page(
-    analysis: Analysis,
-    run: provenance.Provenance,
-    comparison: evidence.Comparison | None,
-    tables: Mapping[str, pd.DataFrame],
-    pictures: Mapping[str, bytes],
-) -> str:
-    """`tables` and `pictures` (PNG) are those that lie beside the page, by file name."""
+def render_page(findings: Findings, pictures: Mapping[str, bytes]) -> str:
+    """`pictures` are the PNG files that lie beside the page, by name."""
+    analysis, run, comparison = findings.analysis, findings.run, findings.comparison
     environment = Environment(
         loader=PackageLoader("ace.personas"),
         autoescape=True,
@@ -39,7 +35,7 @@ def render_page(
     environment.tests["known"] = pd.notna
     rules = analysis.rules
     values: dict[str, Any] = {"city": "" if run.city == "city" else run.city, "rules": rules, "version": run.version}
-    if analysis.chains.n_people < rules.smallest:
+    if findings.is_withheld:
         return environment.get_template("too_few.html").render(values)
     return environment.get_template("report.html").render(
         values,
@@ -57,7 +53,7 @@ def render_page(
         hours=hour_marks(analysis.chains.day_start_hour),
         function_source=provenance.FUNCTION_SOURCES[analysis.functions.source],
         traits={key: _trait_rows(scores) for key, scores in analysis.indices.items()},
-        tables=tables,
+        tables=findings.tables,
         pictures={name: b64encode(png).decode() for name, png in pictures.items()},
         measures=evidence.MEASURES,
         compared=evidence.COMPARED,

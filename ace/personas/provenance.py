@@ -19,6 +19,11 @@ PLACE_VECTORS = {
     "labels": "its label",
     "pois": "the mix of points of interest around it",
 }
+SETTING_WORDS = {
+    "min_stay_seconds": "the shortest stay allowed",
+    "min_stays_per_chain": "the fewest stays allowed",
+    "checkin_cap_seconds": "a fixed time",
+}
 FUNCTION_SOURCES = {
     "raster": "the likeliest class of a land-use raster at each place, with home apart",
     "labels": "the labels in the stay file",
@@ -83,7 +88,7 @@ def data_rows(analysis: Analysis, check: DataCheck) -> list[tuple[str, str]]:
         rows.append(("Weight known for", _part(analysis, int(np.isfinite(analysis.weights).sum()))))
     if check.unknown_place_share:
         rows.append(("Stays at an unknown place", _percent(check.unknown_place_share)))
-    changes = {f"Rows removed: {RULES[rule]}": loss["rows"] for rule, loss in check.lost.items()}
+    changes = {f"Rows removed: {_plain(RULES[rule])}": loss["rows"] for rule, loss in check.lost.items()}
     changes |= {
         "Rows trimmed where they overlap": check.overlaps_trimmed,
         "Rows given an end time": check.ends_inferred,
@@ -96,8 +101,14 @@ def data_rows(analysis: Analysis, check: DataCheck) -> list[tuple[str, str]]:
 
 def data_notes(check: DataCheck) -> list[str]:
     """What the data check found suspect, less its count of homes and its advice on settings."""
-    findings = [advice.split(". ")[0].removesuffix(".") + "." for advice in check.advice]
+    findings = [_plain(advice).split(". ")[0].removesuffix(".") + "." for advice in check.advice]
     return [finding for finding in findings if not finding.startswith("Home is known")]
+
+
+def _plain(words: str) -> str:
+    for key, meaning in SETTING_WORDS.items():
+        words = words.replace(key, meaning)
+    return words
 
 
 def _part(analysis: Analysis, people: int) -> str:
@@ -121,7 +132,7 @@ def methods(analysis: Analysis, run: Provenance) -> str:
 def _sentences(analysis: Analysis, run: Provenance) -> Iterator[str]:
     check, training, model = run.check, run.training, run.training.model
     yield (
-        f"We analysed about {about(check.stays)} stays of {analysis.rules.count(check.users):,.0f} people "
+        f"We analysed some {about(check.stays)} stays of about {analysis.rules.count(check.users):,.0f} people "
         f"({period(analysis.chains, analysis.rules.smallest)}) with ACE {run.version}, the Activity Chain Encoder. "
         f"Each person's stays were grouped into places (linked within {run.place_radius_metres:g} m unless places were "
         f"supplied) and cut into daily chains at {check.day_start_hour:02}:00 local time."

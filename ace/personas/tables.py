@@ -111,10 +111,11 @@ def area_layer(analysis: Analysis) -> gpd.GeoDataFrame | None:
 
 def all_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     """By file name; those with nothing to say are left out."""
-    sizes = [persona_rows(one).filter([*PERSONA_COLUMNS, "verdict", "colour"]) for one in analysis.sets.values()]
+    columns = [*PERSONA_COLUMNS, "verdict", "colour"]
+    divided = [one for one in analysis.sets.values() if one.is_divided]
     layer = area_layer(analysis)
     tables = {
-        "personas": _stacked([_headed(table, day_type) for day_type, table in zip(analysis.sets, sizes, strict=True)]),
+        "personas": _stacked([_headed(persona_rows(one).filter(columns), one.day_type) for one in divided]),
         "habits": habit_table(analysis),
         "chains": chain_table(analysis),
         "profiles": profile_table(analysis),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,17 +13,21 @@ from ace.core.errors import InputError
 from ace.core.progress import Progress
 from ace.core.tables import Source
 from ace.core.terminal import progress_bars
-from ace.experiment.clustering import load_clustering
+from ace.experiment.clustering import has_clustering, load_clustering
 from ace.experiment.embeddings import load_user_ids, load_vectors
 from ace.experiment.folder import Folder
 from ace.experiment.naming import last_run
 from ace.experiment.prepared import load_check
 from ace.pipeline.cluster import checked_day_type, clustering_config, find_clusterings, keep_clustering
+from ace.pipeline.context import change_context
 from ace.pipeline.inputs import Inputs
-from ace.pipeline.report import change_context, persona_table, write_report
+from ace.pipeline.report import write_report
 from ace.pipeline.run import check_inputs, run_stages
 from ace.segments.clustering import Clustering
 from ace.stays.check import DataCheck
+
+if TYPE_CHECKING:
+    from ace.personas.findings import Findings
 
 PathLike = str | os.PathLike[str]
 
@@ -60,6 +64,10 @@ class Experiment:
         person, vectors = load_vectors(self.folder, checked_day_type(day_type))
         ids = pd.Index(load_user_ids(self.folder)[person], dtype="str", name="user_id")
         return pd.DataFrame(vectors, ids, copy=False)
+
+    def is_clustered(self, day_type: str = "overall") -> bool:
+        """Whether segments of this day type have been saved."""
+        return has_clustering(self.folder, checked_day_type(day_type))
 
     def clustering(self, day_type: str = "overall") -> Clustering:
         """The saved segments with their grid, evidence and representatives."""
@@ -102,7 +110,15 @@ class Experiment:
 
     def personas(self, day_type: str = "overall") -> pd.DataFrame:
         """One row a segment: its name, description, size and habits."""
+        from ace.pipeline.findings import persona_table
+
         return persona_table(self.folder, checked_day_type(day_type))
+
+    def findings(self) -> "Findings":
+        """The report's tables and figures, without writing anything. They follow the names file as it is now."""
+        from ace.pipeline.findings import load_findings
+
+        return load_findings(self.folder)
 
     def report(self, **settings: Any) -> Path:
         """Write `share/` and return the report's path. Settings such as `zones` and `census` are kept for later."""

@@ -24,7 +24,7 @@ def comparison_figure(summary: pd.DataFrame) -> Figure:
     figure, axes = canvas(TOP + ROW * len(summary) + 0.1)
     middles = TOP + ROW * (np.arange(len(summary)) + 0.5)
     methods = summary["method"].astype(str)
-    colours = np.where(methods.str.lower().str.match(r"ace\b"), PALETTE[0], GREY)
+    colours = np.where(methods.str.lower().str.match(r"ace(\b|_)"), PALETTE[0], GREY)
     for middle, method in zip(middles, methods, strict=True):
         axes.text(LEFT - 0.1, middle, shortened(method, 24), ha="right", va="center")
     pitch = (PAGE_INCHES - LEFT) / max(len(measures), 1)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import matplotlib
@@ -43,7 +44,7 @@ def tint(colour: str, strength: np.ndarray) -> np.ndarray:
 
 def ink_on(colour: str) -> str:
     """The colour for text on this background."""
-    return INK if np.dot(np.array(to_rgb(colour)) ** 2.2, (0.2126, 0.7152, 0.0722)) > 0.24 else "#ffffff"
+    return INK if np.dot(np.array(to_rgb(colour)) ** 2.2, (0.2126, 0.7152, 0.0722)) > 0.29 else "#ffffff"
 
 
 def shortened(text: str, length: int) -> str:
@@ -80,8 +81,6 @@ class Picture(Figure):
     """A figure that a notebook shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
-        from io import BytesIO
-
         with styled():
             self.savefig(buffer := BytesIO(), format="png", dpi=120)
         return buffer.getvalue()
