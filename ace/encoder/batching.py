@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     target: Tensor  # (targets,) the masked slots whose place is known, then padding
     is_target: Tensor  # (targets,) False for that padding
     identity: Tensor  # (chains,) the contrastive label
-    profile: Tensor  # (chains, features) the identity's time use; no features if that loss is off
+    profile: Tensor  # (chains, width) the target of the time-use loss; no columns if that loss is off
 
 
 @dataclass(frozen=True, kw_only=True)

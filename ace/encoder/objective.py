@@ -17,6 +17,7 @@ from ace.encoder.losses.time_use import TimeUseLoss
 from ace.encoder.model import ActivityChainEncoder
 from ace.encoder.sampler import HybridPKSampler
 from ace.encoder.settings import TrainingSettings
+from ace.encoder.targets import RoutineTargets
 from ace.places.vectors import PlaceKinds
 
 VALIDATION_STEPS_SHARE = 0.1
@@ -46,7 +47,10 @@ class ChainTask:
         self.model, self.dataset, self.settings = model, dataset, settings
         self.supcon, self.mam, self.time_use = SupConLoss(), ContrastiveMAMLoss(), TimeUseLoss()
         self.swap = PlaceSwap(kinds.of_stay) if settings.place_swap else None
-        self.activities = kinds.activities(dataset.chains) if settings.time_use_weight else None
+        self.targets = None
+        if settings.time_use_weight:
+            activities, rng = kinds.activities(dataset.chains), np.random.default_rng(settings.seed)
+            self.targets = RoutineTargets(activities, dataset.identity, settings.model.d_input, rng)
         if settings.place_filter:
             model.place_centre.copy_(torch.from_numpy(kinds.centre))
             model.place_filter.copy_(torch.from_numpy(kinds.filter))
@@ -84,7 +88,7 @@ class ChainTask:
                 "mam": self.mam(encoding.predicted_place.float(), target, same_place, batch.is_target),
             }
             loss = settings.supcon_weight * parts["supcon"] + settings.mam_weight * parts["mam"]
-            if self.activities:
+            if self.targets:
                 parts["time_use"] = self.time_use(day, batch.profile)
                 loss = loss + settings.time_use_weight * parts["time_use"]
         return {"loss": loss, **parts}
@@ -122,19 +126,9 @@ class ChainTask:
         drawn = sampler.draw(steps, rng)
         for low in range(0, steps, STEPS_AT_ONCE):
             block = drawn[low : low + STEPS_AT_ONCE]
-            for chosen, profile in zip(block, self._profiles(block), strict=True):
+            profiles = self.targets.of(block) if self.targets else [None] * len(block)
+            for chosen, profile in zip(block, profiles, strict=True):
                 yield ace_collate_fn(self.dataset, chosen, settings.model.use_prompt_token, corruption, profile)
-
-    def _profiles(self, block: np.ndarray) -> Iterator[np.ndarray | None]:
-        """For each step, the routine of every chain's identity. Only the identities drawn are worked out."""
-        if not self.activities:
-            return (None for _ in block)
-        identity = self.dataset.identity
-        wanted = np.unique(identity[block])
-        group = np.full(identity.max() + 1, -1)
-        group[wanted] = np.arange(len(wanted))
-        profiles = self.activities.profiles(group[identity], len(wanted))
-        return (profiles[group[identity[chosen]]] for chosen in block)
 
 
 def suitable_steps(n_people: int) -> int:

@@ -7,8 +7,9 @@ from ace.core.arrays import unit_rows
 from ace.places.vectors import PlaceKinds, PlaceVectors
 from ace.stays.chains import Chains, Role
 
-MOST_KINDS = 16
-SAME_KIND_COSINE = 0.7
+MOST_KINDS = 24
+MOST_LABELS = 32
+SAME_KIND_COSINE = 0.55
 FEWEST_HOMES = 30
 SAMPLE = 20_000
 
@@ -64,7 +65,7 @@ def _sample_vectors(chains: Chains, places: PlaceVectors, among: np.ndarray, rng
 def _commonest_labels(places: PlaceVectors) -> tuple[np.ndarray, np.ndarray]:
     visits = np.bincount(places.index[places.index >= 0], minlength=len(places.table))
     rank = np.argsort(np.argsort(-visits, kind="stable"))
-    n_kinds = min(len(rank), 2 * MOST_KINDS)
+    n_kinds = min(len(rank), MOST_LABELS)
     return rank.clip(max=n_kinds - 1), np.eye(n_kinds)
 
 
@@ -75,11 +76,13 @@ def _cluster(
     n_groups = min(MOST_KINDS, len(np.unique(sample[:2000], axis=0)))
     if n_groups < 2:
         return np.zeros(len(table), dtype=np.int32), np.eye(1)
-    means = KMeans(n_groups, n_init=3, random_state=seed).fit(points).cluster_centers_
+    groups = KMeans(n_groups, n_init=3, random_state=seed).fit(points)
     # k-means cuts a large kind into parts, and a model would tell people apart by the part that they work in.
     merge = AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=1 - SAME_KIND_COSINE)
-    kind_of_group = merge.fit_predict(means)
-    direction = unit_rows(np.eye(kind_of_group.max() + 1)[kind_of_group].T @ unit_rows(means))
+    kind = merge.fit_predict(groups.cluster_centers_)[groups.labels_]
+    joined = np.array([points[kind == number].mean(axis=0) for number in np.unique(kind)])
+    means = KMeans(len(joined), init=joined).fit(points).cluster_centers_
+    direction = unit_rows(means)
     # Rows whose dot products are the kinds' cosines; unlike kinds are unrelated, not opposite.
     variance, axes = np.linalg.eigh((direction @ direction.T).clip(min=0) ** 2)
     signature = unit_rows(axes * np.sqrt(variance.clip(min=0)))
@@ -87,4 +90,4 @@ def _cluster(
     # The nearest mean, with the filter folded into the means so that the table is never copied.
     weights = (damping @ means.T).astype(np.float32)
     nearest = (table @ weights - (centre @ weights + (means**2).sum(axis=1) / 2).astype(np.float32)).argmax(axis=1)
-    return kind_of_group[nearest], signature
+    return nearest, signature

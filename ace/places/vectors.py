@@ -9,6 +9,8 @@ from ace.stays.chains import Chains, Role
 from ace.stays.routines import Activities
 
 ROLE_WEIGHT = 0.5
+# Home is where people are when they do nothing else, so at full weight every outing would count twice.
+HOME_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,4 +37,5 @@ class PlaceKinds:
         """Each stay as a pair of its kind of place and its role."""
         kind, role = np.divmod(np.arange(len(self.signature) * len(Role)), len(Role))
         signature = np.hstack([self.signature[kind], ROLE_WEIGHT * np.eye(len(Role))[role]])
-        return Activities(chains, self.of_stay * len(Role) + chains.role, unit_rows(signature))
+        signature = unit_rows(signature) * np.where(role == Role.HOME, HOME_WEIGHT, 1)[:, None]
+        return Activities(chains, self.of_stay * len(Role) + chains.role, signature)

@@ -16,13 +16,14 @@ from ace.segments.settings import SegmentSettings
 from ace.segments.stability import Resample, draw_rows, jaccard_stability
 from ace.segments.variance import share_explained
 
-STABILITY_WORTH = 0.1
-OUTLIER_COST = 0.05
+STABILITY_WORTH = 0.05
+OUTLIER_COST = 0.01
 
 
 class Candidate(NamedTuple):
     clusters: np.ndarray  # HDBSCAN's own labels, -1 for an outlier
     segments: np.ndarray  # after outliers are placed and clusters joined
+    worth: float  # the variance that the segments explain, less their cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ def choose_clustering(
     """Score every setting on `unit`, a sample of `people`, and pick the most useful.
 
     Top DBCV alone picks two clusters. Usefulness is the share of the vectors' variance that the segments explain, less
-    `min_segment_gain` for each, with a small reward for stability and a small charge for outliers.
+    their cost, with a small reward for stability and a small charge for outliers.
     """
     grid, rng = settings_grid(people, settings), np.random.default_rng(seed)
     steps = settings.resamples + 3
@@ -66,17 +67,11 @@ def choose_clustering(
         | _scores(unit, candidate, validity, resamples[setting])
         for setting, candidate in zip(grid, candidates, strict=True)
     )
-    table["usefulness"] = (
-        table.variance_explained
-        - settings.min_segment_gain * (table.segments - 1)
-        + STABILITY_WORTH * table.stability.fillna(0)
-        - OUTLIER_COST * table.outlier_share
-    )
     best = _most_useful(table, settings.segments)
     progress("Finding segments", steps - 1, steps)
     picture = reducer.layout(2)
     progress("Finding segments", steps, steps)
-    clusters, segments = candidates[best]
+    clusters, segments, _ = candidates[best]
     return Choice(
         grid=table.assign(chosen=table.index == best),
         members=np.where(clusters < 0, -1, segments),
@@ -88,19 +83,22 @@ def choose_clustering(
 
 def _candidate(unit: np.ndarray, clusters: np.ndarray, settings: SegmentSettings) -> Candidate:
     placed = place_outliers(unit, clusters)
-    return Candidate(clusters, join_clusters(unit, placed, settings.min_segment_gain, settings.segments)[placed])
+    segment, worth = join_clusters(unit, placed, settings.segment_cost, settings.segments)
+    return Candidate(clusters, segment[placed], worth)
 
 
 def _scores(unit: np.ndarray, candidate: Candidate, validity: Validity, resamples: list[Resample]) -> dict[str, float]:
-    clusters, segments = candidate
-    sizes = np.bincount(segments)
+    clusters, segments, worth = candidate
+    sizes, outliers = np.bincount(segments), float(np.mean(clusters < 0))
+    stability = np.average(jaccard_stability(segments, resamples), weights=sizes) if len(sizes) > 1 else np.nan
     return {
         "clusters": clusters.max() + 1,
-        "outlier_share": float(np.mean(clusters < 0)),
+        "outlier_share": outliers,
         "dbcv": validity.score(clusters),
         "segments": len(sizes),
         "variance_explained": share_explained(unit, segments),
-        "stability": np.average(jaccard_stability(segments, resamples), weights=sizes) if len(sizes) > 1 else np.nan,
+        "stability": stability,
+        "usefulness": worth + STABILITY_WORTH * np.nan_to_num(stability) - OUTLIER_COST * outliers,
     }
 
 

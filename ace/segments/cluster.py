@@ -10,6 +10,8 @@ from ace.segments.settings import SegmentSettings
 CLUSTER_SHARES = (0.01, 0.02)
 # The published grid runs from 30 to 2,000 of 112,000 people.
 SAMPLES_SHARES = (0.0003, 0.0006, 0.00125, 0.0025, 0.005, 0.01, 0.018)
+# Excess of mass takes the most lasting clusters of the tree, and can pass over the finer ones in its leaves.
+SELECTIONS = ("eom", "leaf")
 SMALLEST_CLUSTER = 5
 FEWEST_SAMPLES = 3
 
@@ -35,9 +37,7 @@ def settings_grid(people: int, settings: SegmentSettings) -> list[Setting]:
 
     cluster_shares = shares(settings.min_cluster_size, CLUSTER_SHARES, SMALLEST_CLUSTER)
     samples_shares = shares(settings.min_samples, SAMPLES_SHARES, FEWEST_SAMPLES)
-    # The tree's leaves are its finest clusters, which a large number of segments may need.
-    selections = ("eom", "leaf") if settings.segments else ("eom",)
-    return [Setting(*values) for values in product(cluster_shares, samples_shares, selections)]
+    return [Setting(*values) for values in product(cluster_shares, samples_shares, SELECTIONS)]
 
 
 class Hierarchy:

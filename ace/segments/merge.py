@@ -7,6 +7,9 @@ from ace.segments.variance import group_means
 
 # Vectors that agree this closely differ by rounding alone.
 LEAST_VARIANCE = 1e-6
+# The squared distance between two means, over the groups' own variance. One cloud cut in two stays below this.
+WELL_APART = 1.5
+MOST_DISCOUNT = 6.0
 
 
 def place_outliers(unit: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -20,22 +23,28 @@ def place_outliers(unit: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     return placed
 
 
-def join_clusters(unit: np.ndarray, clusters: np.ndarray, least_gain: float, count: int | None) -> np.ndarray:
-    """(clusters,) each cluster's segment, by Ward's (1963) rule: join the two whose parting explains least.
+def join_clusters(unit: np.ndarray, clusters: np.ndarray, cost: float, count: int | None) -> tuple[np.ndarray, float]:
+    """Each cluster's segment, and the worth of those segments. Of two groups, Ward's (1963) rule joins the closest.
 
-    Joining stops at `count` segments or, without one, when every parting explains `least_gain` of the variance.
+    A parting earns the share of the variance that it explains. The one that makes the kth segment costs k x `cost`,
+    or less if its two sides lie well apart, which saves small but distinct routines. The level kept has `count`
+    segments or, without one, the largest sum of earnings less costs.
     """
     means, sizes = group_means(unit, clusters)
-    variance = max(1 - float(np.square(sizes @ means / len(unit)).sum()), LEAST_VARIANCE)
-    segment = np.arange(len(sizes))
-    while len(sizes) > (count or 1):
-        gain = cdist(means, means, "sqeuclidean") * np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
-        gain[np.tril_indices(len(sizes))] = np.inf
-        kept, gone = np.unravel_index(gain.argmin(), gain.shape)
-        if count is None and gain[kept, gone] >= least_gain * variance * len(unit):
-            break
+    squares = len(unit) * max(1 - float(np.square(sizes @ means / len(unit)).sum()), LEAST_VARIANCE)
+    levels, net = [np.arange(len(sizes))], []
+    while len(sizes) > 1:
+        apart, together = cdist(means, means, "sqeuclidean"), np.add.outer(sizes, sizes)
+        scatter = sizes * (1 - np.square(means).sum(axis=1)).clip(min=LEAST_VARIANCE)
+        discount = np.square(apart * together / np.add.outer(scatter, scatter) / WELL_APART).clip(1, MOST_DISCOUNT)
+        gain = apart * np.outer(sizes, sizes) / together / squares
+        first = np.where(np.tri(len(sizes), dtype=bool), np.inf, gain * discount).argmin()
+        kept, gone = np.unravel_index(first, gain.shape)
+        net.append(gain[kept, gone] - cost * len(sizes) / discount[kept, gone])
         means[kept] = np.average(means[[kept, gone]], axis=0, weights=sizes[[kept, gone]])
         sizes[kept] += sizes[gone]
         means, sizes = np.delete(means, gone, axis=0), np.delete(sizes, gone)
-        segment = np.where(segment == gone, kept, segment - (segment > gone))
-    return segment
+        levels.append(np.where(levels[-1] == gone, kept, levels[-1] - (levels[-1] > gone)))
+    worth = np.cumsum([0, *reversed(net)])
+    segments = min(count, len(levels)) if count else int(worth.argmax()) + 1
+    return levels[-segments], float(worth[segments - 1])

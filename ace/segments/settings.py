@@ -10,8 +10,8 @@ class SegmentSettings:
     segments: int | None = setting(None, "The number of segments; by default it is chosen.", ge=2, le=100)
     min_cluster_size: int | None = setting(None, "HDBSCAN's smallest cluster, in people. Default: searched.", ge=2)
     min_samples: int | None = setting(None, "HDBSCAN's min_samples, in people. Default: searched.", ge=1)
-    min_segment_gain: float = setting(
-        0.015, "Clusters are joined unless parting them explains this share of the variance. 0 joins none.", ge=0, le=1
+    segment_cost: float = setting(
+        0.0025, "The kth segment must explain k times this share of the variance. Lower gives more.", ge=0, le=1
     )
     umap_neighbours: int = setting(30, "Neighbours in UMAP's graph.", ge=2, le=500)
     umap_min_dist: float = setting(0.0, "UMAP's min_dist.", ge=0, le=1)

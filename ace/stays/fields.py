@@ -33,7 +33,6 @@ NAMES = {
     "end_date": ("end_date", "departure_date"),
     "duration": (*DURATION_SECONDS, "duration", "stay_duration", "dwell_time"),
     "tz_offset": ("tz_offset",),
-    "end_inferred": ("end_inferred",),
     "significant_place": ("significant_place",),
     "row": ("row",),
     "col": ("col",),

@@ -51,8 +51,6 @@ def _read_rows(source: Source, settings: StaySettings) -> tuple[Stays, dict[str,
     label, label_names = columns["label"].labels() if "label" in columns else (np.full(len(table), -1, np.int32), ())
     inferred = np.isnan(end.seconds)
     np.copyto(end.seconds, start.seconds, where=inferred)
-    if "end_inferred" in columns:
-        inferred |= matches(columns["end_inferred"].text(), "(?i)^(1|true)$")
     faults = {
         "no_person": person < 0,
         "no_start": np.isnan(start.seconds),

@@ -7,7 +7,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ace.core.delimited import COMPRESSIONS, connect
@@ -87,25 +86,19 @@ class Stays:
         return replace(kept, losses=self.losses | {rule: loss})
 
     def to_frame(self) -> pd.DataFrame:
-        """The five standard columns and the label, in local time. Other columns appear only if they hold something."""
+        """The five standard columns and the label, in local time."""
         return self._to_arrow().to_pandas()
 
     def _to_arrow(self) -> pa.Table:
         columns = {
             "user_id": _named(self.person, self.user_ids),
-            "start_time": pa.array(self.start, pa.timestamp("s", self.clock.zone)),
-            "end_time": pa.array(self.end, pa.timestamp("s", self.clock.zone)),
+            "start_time": pa.array(self.clock.reading(self.start), pa.timestamp("s")),
+            "end_time": pa.array(self.clock.reading(self.end), pa.timestamp("s")),
             "longitude": self.longitude,
             "latitude": self.latitude,
         }
         if "label" in self.reading.columns:
             columns.setdefault(self.reading.columns["label"], _named(self.label, self.label_names))
-        if self.own_place is not None:
-            columns["significant_place"] = _named(self.own_place, self.own_place_names)
-        if self.row is not None:
-            columns |= {name: pa.array(getattr(self, name), from_pandas=True) for name in ("row", "col")}
-        if self.inferred.any():
-            columns["end_inferred"] = self.inferred.astype(np.int8)
         return pa.table(columns)
 
 
@@ -114,7 +107,7 @@ def _named(codes: np.ndarray, names: np.ndarray | tuple[str, ...]) -> pa.Array:
 
 
 def write_clean(stays: Stays, path: Path | str) -> None:
-    """Write CSV, gzipped CSV or Parquet that reads back as the same stays."""
+    """Write the five standard columns and the label, in local time, as CSV, gzipped CSV or Parquet."""
     path = Path(path)
     if path.suffix.lower() in GEO_SUFFIXES | UNREAD_SUFFIXES | ARCHIVE_SUFFIXES:
         raise InputError(f"Stays cannot be written as {path.name}. End the name in .csv, .csv.gz or .parquet.")
@@ -123,13 +116,6 @@ def write_clean(stays: Stays, path: Path | str) -> None:
         if path.suffix.lower() in PARQUET_SUFFIXES:
             pq.write_table(table, scratch)
             return
-        # The plain clock would lose or gain an hour at a change, so only then do times carry their offset.
-        changes = stays.clock.changes
-        with_offset = bool(((changes > stays.start.min()) & (changes <= stays.end.max())).any())
-        for name, instants in (("start_time", stays.start), ("end_time", stays.end)):
-            table = table.set_column(
-                table.column_names.index(name), name, _local_text(instants, stays.clock, with_offset)
-            )
         try:
             with connect() as connection:
                 connection.from_arrow(table).write_csv(
@@ -140,15 +126,3 @@ def write_clean(stays: Stays, path: Path | str) -> None:
                 )
         except duckdb.IOException as error:
             raise OSError(str(error)) from None
-
-
-def _local_text(instants: np.ndarray, clock: Clock, with_offset: bool) -> pa.Array:
-    offset = clock.offset(instants)
-    text = pa.array(instants + offset, pa.timestamp("s")).cast(pa.large_string())
-    if not with_offset:
-        return text
-    distinct, codes = np.unique(offset // 60, return_inverse=True)
-    names = tuple(
-        f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" for minutes in distinct
-    )
-    return pc.binary_join_element_wise(text, _named(codes, names), pa.scalar("", text.type))

@@ -11,7 +11,8 @@ from ace.stays.timeuse import time_use
 SLOTS = 24
 SMOOTHING_SLOTS = 0.75
 PRIOR_SECONDS = 0.1 * DAY_SECONDS / SLOTS
-GROUPS_AT_ONCE = 8192
+SHORTEST_SLOTS = 0.25  # keeps the square root from magnifying a few minutes
+GROUPS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +30,27 @@ class Activities:
         seconds = _smooth(time_use(self.chains, self.of_stay, len(self.signature), everyone, 1, SLOTS))[0]
         return seconds / seconds.sum(axis=0).clip(min=1)
 
-    def profiles(self, group: np.ndarray, n_groups: int) -> np.ndarray:
-        """(n_groups, features x SLOTS) how each group's day differs from everyone's. `group` has one value a chain.
+    def profiles(self, group: np.ndarray, n_groups: int, totals_weight: float = 0.0) -> np.ndarray:
+        """(n_groups, features x (SLOTS + 1)) how each group's day differs from everyone's: hour by hour, then in all.
 
-        Shares are of the time observed at that hour and lean on everyone's where there is little of it, so a gap in
-        the data does not read as behaviour.
+        `group` has one value a chain. Shares are of the time observed at that hour and lean on everyone's where there
+        is little of it, so a gap in the data does not read as behaviour. Totals are compared by their square roots, so
+        that four hours of work lie nearer to eight than to none.
         """
-        profiles = np.empty((n_groups, self.signature.shape[1] * SLOTS), dtype=np.float32)
+        profiles = np.empty((n_groups, self.signature.shape[1] * (SLOTS + 1)), dtype=np.float32)
         for low in range(0, n_groups, GROUPS_AT_ONCE):
             size = min(GROUPS_AT_ONCE, n_groups - low)
             part = np.where(group < low + size, group - low, -1)
             seconds = _smooth(time_use(self.chains, self.of_stay, len(self.signature), part, size, SLOTS))
-            seen = seconds.sum(axis=1, keepdims=True)
-            difference = (seconds - seen * self.typical) / (seen + PRIOR_SECONDS)
+            share = (seconds + PRIOR_SECONDS * self.typical) / (seconds.sum(axis=1, keepdims=True) + PRIOR_SECONDS)
+            totals = totals_weight * (_root_of_hours(share) - _root_of_hours(self.typical))
+            difference = np.concatenate([share - self.typical, totals], axis=2)
             profiles[low : low + size] = (self.signature.T @ difference).reshape(size, -1)
         return profiles
+
+
+def _root_of_hours(share: np.ndarray) -> np.ndarray:
+    return np.sqrt(share.sum(axis=-1, keepdims=True) + SHORTEST_SLOTS)
 
 
 def _smooth(seconds: np.ndarray) -> np.ndarray:

@@ -47,7 +47,6 @@ def test_mam_with_nothing_masked_is_zero():
 
 
 def test_time_use():
-    vectors, profiles = random_rows(6, 5, 3), random_rows(6, 9, 4)
-    pairs = [(i, j) for i in range(6) for j in range(6)]
-    errors = [(cosine(vectors[i], vectors[j]) - cosine(profiles[i], profiles[j])) ** 2 for i, j in pairs]
+    vectors, profiles = random_rows(6, 5, 3), random_rows(6, 5, 4)
+    errors = [1 - cosine(vector, profile) for vector, profile in zip(vectors, profiles, strict=True)]
     assert TimeUseLoss()(vectors, profiles).item() == pytest.approx(sum(errors) / len(errors))

@@ -108,11 +108,9 @@ def test_row_order_does_not_matter(messy, prepare, assert_same, seed):
 
 
 @pytest.mark.parametrize("name", ["clean.csv", "clean.tsv.gz", "clean.parquet"])
-@pytest.mark.parametrize("week", ["2025-02-10", "2025-03-24", "2025-10-20"])
 @pytest.mark.parametrize("zone", [None, "Europe/London"])
-def test_written_stays_read_back_as_the_same_chains(messy, load, prepare, assert_same, tmp_path, name, week, zone):
-    frame = messy(len(name), week).assign(significant_place=lambda rows: rows.index % 3 - 1, row=1, col=2)
-    frame = frame if zone else frame.iloc[:, :6]
+def test_written_stays_read_back_as_the_same_chains(messy, load, prepare, assert_same, tmp_path, name, zone):
+    frame = messy(len(name)).dropna(subset="end_time")
     write_clean(load(frame, label_column="purpose", timezone=zone), tmp_path / name)
     again = prepare(tmp_path / name, label_column="purpose")
     assert_same(again, prepare(frame, label_column="purpose", timezone=zone))

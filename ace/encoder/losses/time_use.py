@@ -5,12 +5,12 @@ from torch.nn import functional
 
 
 class TimeUseLoss(nn.Module):
-    """The mean, over pairs of days, of (cosine of their vectors - cosine of their owners' time-use profiles)^2.
+    """The mean of 1 - the cosine between a day's vector and its owner's time-use profile, laid in the same space.
 
     The profile sums up all of the owner's days of that type, so one day with gaps learns to stand for the routine.
+    Matching the cosines of pairs of days has the same optimum, but learns the rarer habits far more slowly.
     """
 
     def forward(self, vectors: Tensor, profiles: Tensor) -> Tensor:
-        unit = functional.normalize(vectors, dim=1)  # (chains, width)
-        profile = functional.normalize(profiles, dim=1)  # (chains, features)
-        return functional.mse_loss(unit @ unit.T, profile @ profile.T)
+        # vectors, profiles: (chains, width)
+        return 1 - functional.cosine_similarity(vectors, profiles, dim=1).mean()
