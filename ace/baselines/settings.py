@@ -26,7 +26,7 @@ class BaselineSettings:
     sentence_model: str = setting("google-bert/bert-base-uncased", "The pretrained encoder: a hub name or a folder.")
     sentence_steps: int = setting(400, "Most training steps of the small BERT.", ge=1)
     sequence_distance: Literal["optimal_matching", "hamming"] = setting(
-        "hamming", "The distance between two sequences."
+        "optimal_matching", "The distance between two sequences."
     )
     sequence_landmarks: int = setting(256, "Sequences that every other one is compared with.", ge=2, le=4096)
     other_recipe_epochs: int | None = setting(

@@ -48,5 +48,5 @@ def test_enough_landmarks_keep_every_hamming_distance(monkeypatch):
 def test_a_typical_day_fills_gaps_and_outvotes_an_odd_day(diaries):
     usual = [(0, 8, 0), (8, 17, 1), (17, 24, 0)]
     people = [[usual], [usual[:2], usual[1:]], [usual, usual, [(0, 24, 0)]], [[(0, 24, 0)]]]
-    vectors = sequence.person_vectors(diaries(people, labels=["home", "work"]))
+    vectors = sequence.person_vectors(diaries(people, labels=["home", "work"], sequence_distance="hamming"))
     assert np.square(vectors - vectors[0]).sum(axis=1) == pytest.approx([0, 0, 0, 18], abs=1e-4)
