@@ -16,14 +16,14 @@ from ace.segments.settings import SegmentSettings
 from ace.segments.stability import Resample, draw_rows, jaccard_stability
 from ace.segments.variance import share_explained
 
-STABILITY_WORTH = 0.05
+STABILITY_WORTH = 0.1
 OUTLIER_COST = 0.01
 
 
 class Candidate(NamedTuple):
     clusters: np.ndarray  # HDBSCAN's own labels, -1 for an outlier
     segments: np.ndarray  # after outliers are placed and clusters joined
-    worth: float  # the variance that the segments explain, less their cost
+    worth: float  # what the segments earn, less their cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,8 @@ def choose_clustering(
 ) -> Choice:
     """Score every setting on `unit`, a sample of `people`, and pick the most useful.
 
-    Top DBCV alone picks two clusters. Usefulness is the share of the vectors' variance that the segments explain, less
-    their cost, with a small reward for stability and a small charge for outliers.
+    Top DBCV alone picks two clusters. Usefulness is the segments' worth, as `join_clusters` gives it,
+    with a small reward for stability and a small charge for outliers.
     """
     grid, rng = settings_grid(people, settings), np.random.default_rng(seed)
     steps = settings.resamples + 3

@@ -11,7 +11,7 @@ class SegmentSettings:
     min_cluster_size: int | None = setting(None, "HDBSCAN's smallest cluster, in people. Default: searched.", ge=2)
     min_samples: int | None = setting(None, "HDBSCAN's min_samples, in people. Default: searched.", ge=1)
     segment_cost: float = setting(
-        0.0025, "The kth segment must explain k times this share of the variance. Lower gives more.", ge=0, le=1
+        0.0035, "How much each further segment must add. Lower gives more segments.", ge=0, le=1
     )
     umap_neighbours: int = setting(30, "Neighbours in UMAP's graph.", ge=2, le=500)
     umap_min_dist: float = setting(0.0, "UMAP's min_dist.", ge=0, le=1)

@@ -77,7 +77,7 @@ def test_a_cloud_cut_in_two_is_joined_and_a_small_distinct_group_is_kept():
     centres[3] = unit_rows(centres[2] + 0.6 * centres[3])
     unit, truth = blobs(centres, [400, 300, 280, 20], 0.08)
     clusters = np.where((truth == 0) & (unit[:, 7] > 0), 4, truth)
-    assert join_clusters(unit, clusters, 0.0025, None)[0].tolist() == [0, 1, 2, 3, 0]
+    assert join_clusters(unit, clusters, 0.0035, None)[0].tolist() == [0, 1, 2, 3, 0]
 
 
 def test_outliers_go_to_the_nearest_mean():
