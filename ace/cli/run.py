@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -32,11 +33,17 @@ def run(
     from ace.cli.check_view import print_check
     from ace.cli.summary import print_summary
     from ace.pipeline.inputs import Inputs
-    from ace.pipeline.run import run_stages
+    from ace.pipeline.run import check_inputs, run_stages
 
     tables = {"stays": stays, "raster": raster, "pois": pois, "zones": zones, "census": census, "weights": weights}
     values = options.given(assignments, **tables, label_column=label_column, timezone=timezone, segments=segments)
     inputs, train_only = Inputs.given(config, values), context.info_name == "train"
+    if int(os.environ.get("RANK", 0)):  # under torchrun, the first process alone reports and writes
+        from ace.pipeline.train import help_to_train
+
+        logging.getLogger("ace").setLevel(logging.ERROR)
+        help_to_train(check_inputs(inputs)[0])
+        return
     try:
         with progress_bars(inputs.config.show_progress_bars) as progress:
             folder = run_stages(inputs, out, force, train_only, progress, lambda c: print_check(c, console, brief=True))

@@ -1,6 +1,7 @@
 """The one training loop: Adam, early stopping on validation loss, and resuming from the last finished epoch."""
 
 import math
+import pickle
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.parallel import DistributedDataParallel
 
 from ace.core.devices import Precision, mixed_precision
-from ace.core.errors import AceError
+from ace.core.errors import AceError, InputError
 from ace.core.files import atomic
 from ace.core.progress import Progress, silent
+from ace.core.ranks import from_first_rank, rank, world_size
 from ace.core.replay import Losses, ReplayedStep, to_device
 
 History = list[dict[str, float]]
@@ -57,13 +60,27 @@ class Schedule:
         return self.learning_rate * warm_up * (1 + math.cos(math.pi * step / self.steps)) / 2
 
 
+class _Objective(nn.Module):
+    """The task's losses as a module, which is what DistributedDataParallel can wrap."""
+
+    def __init__(self, model: nn.Module, task: Task) -> None:
+        super().__init__()
+        self.model, self.task = model, task
+
+    def forward(self, batch: Any) -> Losses:
+        return self.task.losses(batch)
+
+
 class Trainer:
     """A model with its task and optimiser."""
 
     def __init__(self, model: nn.Module, task: Task, schedule: Schedule) -> None:
         self.model, self.task, self.schedule = model, task, schedule
         self.device = next(model.parameters()).device
-        replay = schedule.cuda_graphs and self.device.type == "cuda"
+        replay = schedule.cuda_graphs and self.device.type == "cuda" and world_size() == 1
+        self.objective: nn.Module = _Objective(model, task)
+        if world_size() > 1:
+            self.objective = DistributedDataParallel(self.objective)
         # A tensor, so that a captured step sees the rate change.
         self.rate = torch.tensor(schedule.learning_rate, device=self.device)
         trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -72,7 +89,7 @@ class Trainer:
 
     def losses(self, batch: Any) -> Losses:
         with mixed_precision(self.device, self.schedule.precision):
-            return self.task.losses(to_device(batch, self.device))
+            return self.objective(to_device(batch, self.device))
 
     def _update(self, batch: Any) -> Losses:
         self.optimiser.zero_grad()
@@ -86,7 +103,7 @@ def train_one_epoch(trainer: Trainer, epoch: int, progress: Progress = silent) -
     """Train through epoch `epoch` (from 0) and return its mean losses."""
     schedule = trainer.schedule
     rng = np.random.default_rng([schedule.seed, epoch])
-    torch.manual_seed(int(rng.integers(2**62)))
+    torch.manual_seed(int(rng.integers(2**62)) + rank())
     trainer.model.train()
 
     def steps() -> Iterable[Losses]:
@@ -120,12 +137,12 @@ def run_training_with_early_stopping(
     """Train `model`, leave it in evaluation mode with its best weights, and return one row an epoch.
 
     The state is saved to `checkpoint` after each epoch, and a call that finds it there carries on from it.
+    Of several processes, only the first is given one.
     """
     trainer = Trainer(model, task, schedule)
     history: History = []
     best: dict[str, torch.Tensor] = {}
-    if checkpoint and checkpoint.exists():
-        state = torch.load(checkpoint, trainer.device, weights_only=True)
+    if state := from_first_rank(_load_checkpoint(checkpoint) if checkpoint else None):
         history, best = state["history"], state["best"]
         model.load_state_dict(state["model"])
         trainer.optimiser.load_state_dict(trainer.optimiser.state_dict() | {"state": state["optimiser"]})
@@ -144,6 +161,13 @@ def run_training_with_early_stopping(
     model.load_state_dict(best)
     model.eval()
     return history
+
+
+def _load_checkpoint(path: Path) -> dict[str, Any] | None:
+    try:
+        return torch.load(path, "cpu", weights_only=True) if path.exists() else None
+    except (pickle.UnpicklingError, RuntimeError, EOFError):
+        raise InputError(f"The checkpoint {path} is damaged. Delete it, and training will start again.") from None
 
 
 def _run_epoch(trainer: Trainer, epoch: int, progress: Progress) -> dict[str, float]:

@@ -29,7 +29,10 @@ class Batch(NamedTuple):
     masked: Tensor  # (slots,) bool
     first: Tensor  # (chains,) each chain's first slot
     target: Tensor  # (targets,) the masked slots whose place is known, then padding
-    is_target: Tensor  # (targets,) False for that padding
+    chain_number: Tensor  # (chains,) where these chains and targets stand in the whole batch, of which
+    target_number: Tensor  # (targets,) one process may hold a share. What follows is of the whole batch.
+    target_stay: Tensor  # (targets,) the stay whose place is to be told
+    is_target: Tensor  # (targets,) False for padding
     identity: Tensor  # (chains,) the contrastive label
     profile: Tensor  # (chains, width) the target of the time-use loss; no columns if that loss is off
 
@@ -80,7 +83,8 @@ def ace_collate_fn(
         values[slot] = of_stays
         return torch.from_numpy(values)
 
-    target = slot[masked & (dataset.places.index[place_stay] >= 0)]
+    asked = masked & (dataset.places.index[place_stay] >= 0)
+    target = slot[asked]
     n_targets = round_up(len(target), TARGET_MULTIPLE[dataset.device.type])
     return Batch(
         chain=spread(chain, len(chosen), np.arange(len(chosen))).view(rows, width),
@@ -91,9 +95,31 @@ def ace_collate_fn(
         masked=spread(masked, False),
         first=torch.from_numpy(first),
         target=torch.from_numpy(np.resize(target, n_targets)),
+        chain_number=torch.arange(len(chosen)),
+        target_number=torch.arange(n_targets),
+        target_stay=torch.from_numpy(np.resize(place_stay[asked], n_targets)),
         is_target=torch.arange(n_targets) < len(target),
         identity=torch.from_numpy(dataset.identity[chosen]),
         profile=torch.empty(len(chosen), 0) if profile is None else torch.from_numpy(profile),
+    )
+
+
+def share_of(batch: Batch, rank: int, ranks: int) -> Batch:
+    """One process's rows of the batch. Rows do not see each other, so the shares give the outputs of the whole."""
+    rows, width = batch.chain.shape
+    low, high = rows * rank // ranks * width, rows * (rank + 1) // ranks * width
+    chain_number, target_number = (((at >= low) & (at < high)).nonzero()[:, 0] for at in (batch.first, batch.target))
+    # With more processes than rows, one takes a row whose outputs nobody reads.
+    slots = slice(low, max(high, low + width))
+    renumbered = torch.full((len(batch.first) + 1,), len(chain_number))
+    renumbered[chain_number] = torch.arange(len(chain_number))
+    return batch._replace(
+        **{name: getattr(batch, name)[slots] for name in ("position", "stay", "place_stay", "shift", "masked")},
+        chain=renumbered[batch.chain.flatten()[slots]].view(-1, width),
+        first=batch.first[chain_number] - low,
+        target=batch.target[target_number] - low,
+        chain_number=chain_number,
+        target_number=target_number,
     )
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from ace.core.ranks import gather_rows, rank, world_size
 from ace.core.replay import Losses
 from ace.core.training import Schedule
-from ace.encoder.batching import Batch, Corruption, ace_collate_fn
+from ace.encoder.batching import Batch, Corruption, ace_collate_fn, share_of
 from ace.encoder.dataset import ActivityChainDataset, build_split_from_users, build_weekpart_identity_map
 from ace.encoder.embedding import day_weights
 from ace.encoder.losses.mam import ContrastiveMAMLoss
@@ -79,13 +80,15 @@ class ChainTask:
         encoding = self.model(dataset, batch)
         # Dividing by the temperature would magnify bf16's rounding.
         with torch.autocast(dataset.device.type, enabled=False):
-            day, stay = encoding.day.float(), batch.place_stay[batch.target]
+            stay = batch.target_stay
+            day = gather_rows(encoding.day.float(), batch.chain_number, len(batch.identity))
+            predicted = gather_rows(encoding.predicted_place.float(), batch.target_number, len(stay))
             row, place = dataset.vector_row[stay], dataset.place[stay]
             same_place = (row[:, None] == row) | (place[:, None] == place)
             target = self.model.place_vectors(dataset, stay)
             parts = {
                 "supcon": self.supcon(day, batch.identity),
-                "mam": self.mam(encoding.predicted_place.float(), target, same_place, batch.is_target),
+                "mam": self.mam(predicted, target, same_place, batch.is_target),
             }
             loss = settings.supcon_weight * parts["supcon"] + settings.mam_weight * parts["mam"]
             if self.targets:
@@ -128,7 +131,8 @@ class ChainTask:
             block = drawn[low : low + STEPS_AT_ONCE]
             profiles = self.targets.of(block) if self.targets else [None] * len(block)
             for chosen, profile in zip(block, profiles, strict=True):
-                yield ace_collate_fn(self.dataset, chosen, settings.model.use_prompt_token, corruption, profile)
+                batch = ace_collate_fn(self.dataset, chosen, settings.model.use_prompt_token, corruption, profile)
+                yield share_of(batch, rank(), world_size()) if world_size() > 1 else batch
 
 
 def suitable_steps(n_people: int) -> int:

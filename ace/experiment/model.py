@@ -1,7 +1,6 @@
 """The trained model and its history."""
 
 import pickle
-from pathlib import Path
 
 import pandas as pd
 import torch
@@ -21,7 +20,9 @@ def save_model(folder: Folder, model: ActivityChainEncoder, history: History, ta
     save_tensors(folder / f"models/best_ace_model_{tag}.pt", weights)
 
 
-def load_model(path: Path, settings: TrainingSettings, device: torch.device) -> ActivityChainEncoder:
+def load_model(folder: Folder, settings: TrainingSettings, device: torch.device) -> ActivityChainEncoder:
+    if not (path := folder.model_file):
+        raise InputError(f"{folder.root} has lost its model. Repeat the run's command to train it again.")
     try:
         weights = torch.load(path, "cpu", weights_only=True)
         model = ActivityChainEncoder(settings, len(weights["place_centre"]))

@@ -50,7 +50,7 @@ def assign_people(
 
     config, chains = inputs.config, study.prepared.chains
     dataset = ActivityChainDataset(chains, study.vectors, resolve_device(config.device))
-    model = load_model(folder.model_file or folder / "models", config, dataset.device)
+    model = load_model(folder, config, dataset.device)
     embeddings = generate_user_embeddings(model, dataset, config, progress=progress)
     table = pd.DataFrame({"user_id": pd.array(chains.user_ids, dtype="str")})
     for day_type, assigner in assigners.items():

@@ -80,11 +80,9 @@ def _train(folder: Folder, panel: Panel, day_type: DayType, config: Config, cach
 
 def _export_seconds(folder: Folder, panel: Panel, config: Config) -> float:
     """A run records how long it trained but not how long it exported, so that is timed again on a sample."""
-    if folder.model_file is None:
-        raise Unavailable("The run's model file is missing from models/. Put it back, or train again with --force.")
     keep = np.arange(len(panel.chains)) % (1 + len(panel.chains) // TIMED_CHAINS) == 0
     dataset = _dataset(folder, panel, keep, config)
-    model = load_model(folder.model_file, config, dataset.device)
+    model = load_model(folder, config, dataset.device)
     started = time.perf_counter()
     generate_user_embeddings(model, dataset, config)
     return (time.perf_counter() - started) / keep.mean()

@@ -11,7 +11,7 @@ from ace.core.progress import Progress, silent
 from ace.experiment.clustering import has_clustering
 from ace.experiment.folder import Folder, library_versions
 from ace.experiment.naming import make_ace_experiment_paths, remember_run
-from ace.experiment.prepared import save_check, save_pois
+from ace.experiment.prepared import has_prepared, save_check, save_pois
 from ace.pipeline.cluster import find_clusterings, keep_clustering
 from ace.pipeline.inputs import Inputs, with_absolute_paths
 from ace.pipeline.report import Context, read_context, save_context, write_report
@@ -40,6 +40,8 @@ def run_stages(
     progress: Progress = silent,
     show_check: Callable[[DataCheck], None] | None = None,
 ) -> Folder:
+    from ace.pipeline.train import export_vectors, train_model
+
     config = inputs.config
     if out:
         Folder(out).refuse_foreign()
@@ -51,12 +53,12 @@ def run_stages(
     with folder.writing():
         _begin(folder, study, force)
         log.info("Recipe: %s. Place source: %s. Folder: %s", config.recipe, study.source.kind, folder.root)
-        if folder.embeddings_file.exists():
-            log.info("The model and the vectors are up to date.")
-        else:
-            from ace.pipeline.train import train_and_export
-
-            train_and_export(folder, study, progress)
+        if not (folder.model_file and has_prepared(folder)):
+            folder.embeddings_file.unlink(missing_ok=True)
+            folder.clear("report", "compare", "cluster")
+        device = train_model(folder, study, progress)
+        if not folder.embeddings_file.exists():
+            export_vectors(folder, study, device, progress)
         save_context(folder, context)
         del study, context
         remember_run(folder)

@@ -1,11 +1,14 @@
 """The training stage: from a study to a model and everyone's vectors, resuming wherever it was cut off."""
 
 import logging
+from typing import cast
 
 import pandas as pd
+import torch
 
 from ace.core.devices import resolve_device
 from ace.core.progress import Progress, silent
+from ace.core.ranks import from_first_rank, process_group, world_size
 from ace.encoder.dataset import ActivityChainDataset
 from ace.encoder.embedding import generate_user_embeddings
 from ace.encoder.train import train_encoder
@@ -16,25 +19,42 @@ from ace.experiment.prepared import has_prepared, save_prepared
 from ace.experiment.tensors import fits_in_tensor_files, save_tensor_files
 from ace.pipeline.study import Study
 from ace.places.kinds import find_kinds
+from ace.places.vectors import PlaceKinds
 
 log = logging.getLogger(__name__)
 
 
-def train_and_export(folder: Folder, study: Study, progress: Progress = silent) -> None:
+def help_to_train(study: Study) -> None:
+    """What the other processes under `torchrun` do. The first sends them the kinds of place if there is work."""
+    with process_group(resolve_device(study.inputs.config.device)) as device:
+        if kinds := from_first_rank(cast(PlaceKinds | None, None)):
+            dataset = ActivityChainDataset(study.prepared.chains, study.vectors, device)
+            train_encoder(dataset, kinds, study.inputs.config)
+
+
+def train_model(folder: Folder, study: Study, progress: Progress = silent) -> torch.device:
+    """Train and save the model, unless the folder has it. Returns the device to carry on with."""
     config, chains = study.inputs.config, study.prepared.chains
-    tag = f"{file_name_part(config.city)}_{study.source.kind}"
-    dataset = ActivityChainDataset(chains, study.vectors, resolve_device(config.device))
-    if folder.model_file and has_prepared(folder):
-        log.info("The model is already trained.")
-        model = load_model(folder.model_file, config, dataset.device)
-    else:
-        kinds = find_kinds(chains, study.vectors, config.seed)
+    with process_group(resolve_device(config.device)) as device:
+        trained = folder.model_file and has_prepared(folder)
+        kinds = from_first_rank(None if trained else find_kinds(chains, study.vectors, config.seed))
+        if kinds is None:
+            log.info("The model is already trained.")
+            return device
         save_prepared(folder, study.prepared, study.vectors, kinds)
-        log.info("%s on %s.", "Resuming training" if folder.checkpoint_file.exists() else "Training", dataset.device)
+        where = f"{device}, in {world_size()} processes" if world_size() > 1 else device
+        log.info("%s on %s.", "Resuming training" if folder.checkpoint_file.exists() else "Training", where)
+        dataset = ActivityChainDataset(chains, study.vectors, device)
         model, history = train_encoder(dataset, kinds, config, folder.checkpoint_file, progress)
-        save_model(folder, model, history, tag)
-        steps, seconds = (sum(epoch[column] for epoch in history) for column in ("steps", "train_seconds"))
-        log.info("Trained for %d epochs, %s steps, in %.0f s.", len(history), f"{steps:,}", seconds)
+    save_model(folder, model, history, _tag(study))
+    steps, seconds = (sum(epoch[column] for epoch in history) for column in ("steps", "train_seconds"))
+    log.info("Trained for %d epochs, %s steps, in %.0f s.", len(history), f"{steps:,}", seconds)
+    return device
+
+
+def export_vectors(folder: Folder, study: Study, device: torch.device, progress: Progress = silent) -> None:
+    config, chains = study.inputs.config, study.prepared.chains
+    model, dataset = load_model(folder, config, device), ActivityChainDataset(chains, study.vectors, device)
     folder.checkpoint_file.unlink(missing_ok=True)
     if config.plot_losses:
         from ace.experiment.history_plot import plot_training_history
@@ -44,5 +64,9 @@ def train_and_export(folder: Folder, study: Study, progress: Progress = silent) 
     embeddings = generate_user_embeddings(model, dataset, config, fits_in_tensor_files(chains), progress)
     metadata = {"city": config.city, "loc_embedding_type": study.source.kind, "recipe": config.recipe}
     metadata["user_embedding_mode"] = config.model.user_embedding_mode
-    save_tensor_files(folder, chains, embeddings, tag, metadata)
+    save_tensor_files(folder, chains, embeddings, _tag(study), metadata)
     save_vectors(folder, chains.user_ids, embeddings.vectors, embeddings.counts)
+
+
+def _tag(study: Study) -> str:
+    return f"{file_name_part(study.inputs.config.city)}_{study.source.kind}"
