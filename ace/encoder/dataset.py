@@ -17,7 +17,7 @@ class ActivityChainDataset:
         self.identity = chains.person.astype(np.int64) * 2 + chains.weekend
 
         def column(values: np.ndarray) -> torch.Tensor:
-            return torch.from_numpy(np.require(values, requirements="CW")).to(self.device)
+            return torch.from_numpy(np.require(values, requirements=["C", "W"])).to(self.device)
 
         self.start, self.end, self.duration = column(chains.start), column(chains.end), column(chains.duration)
         self.role, self.place = column(chains.role), column(chains.place)

@@ -83,5 +83,6 @@ def with_recipe(given: dict[str, Any]) -> dict[str, Any]:
 
 def training_settings(**given: Any) -> TrainingSettings:
     """Settings for code that uses the encoder alone. They are not validated; `ace.load_config` does that."""
-    values = with_recipe(given)
-    return TrainingSettings(**values | {"model": ModelSettings(**values.get("model", {}))})
+    values = dict(with_recipe(given))
+    model = ModelSettings(**values.pop("model", {}))
+    return TrainingSettings(**values, model=model)

@@ -21,8 +21,9 @@ def write_arrays(path: Path, values: dict[str, Any]) -> None:
     """Numeric arrays go in as they are; arrays of text, tuples and scalars as JSON."""
     arrays: dict[str, Any] = {n: v for n, v in values.items() if isinstance(v, np.ndarray) and v.dtype != object}
     plain = {n: {"text": v.tolist()} if isinstance(v, np.ndarray) else v for n, v in values.items() if n not in arrays}
+    arrays[PLAIN] = np.frombuffer(json.dumps(plain).encode(), np.uint8)
     with atomic(path) as scratch:
-        np.savez(scratch, **arrays, **{PLAIN: np.frombuffer(json.dumps(plain).encode(), np.uint8)})
+        np.savez(scratch, **arrays)
 
 
 def read_arrays(path: Path) -> dict[str, Any]:

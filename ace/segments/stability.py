@@ -31,5 +31,5 @@ def jaccard_stability(labels: np.ndarray, resamples: list[Resample]) -> np.ndarr
         np.add.at(shared, (labels[rows], again), 1)  # the unassigned land in the spare last row
         union = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         total += (shared / union.clip(min=1)).max(axis=1)[:-1]
-        held += shared.any(axis=1)[:-1]
+        held += shared[:-1].sum(axis=1) > 0
     return total / held.clip(min=1)
