@@ -40,7 +40,8 @@ def run_stages(
     progress: Progress = silent,
     show_check: Callable[[DataCheck], None] | None = None,
 ) -> Folder:
-    from ace.pipeline.train import export_vectors, train_model
+    from ace.pipeline.export import export_vectors
+    from ace.pipeline.train import train_model
 
     config = inputs.config
     if out:

@@ -14,6 +14,7 @@ from ace.core.progress import Progress, silent
 from ace.core.tables import source_files
 from ace.encoder.settings import TrainingSettings
 from ace.experiment.arrays import values_of
+from ace.experiment.folder import file_name_part
 from ace.pipeline.inputs import Inputs
 from ace.places.digest import digest
 from ace.places.poi_mix import PoiSource
@@ -52,6 +53,11 @@ class Study:
     @property
     def fingerprint(self) -> str:
         return digest(self.fingerprints)
+
+    @property
+    def tag(self) -> str:
+        """The city and the place source, as the names of files hold them."""
+        return f"{file_name_part(self.inputs.config.city)}_{self.source.kind}"
 
 
 def open_place_source(inputs: Inputs, pois: Pois | None, names: Sequence[str] | None = None) -> PlaceSource:

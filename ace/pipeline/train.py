@@ -1,22 +1,18 @@
-"""The training stage: from a study to a model and everyone's vectors, resuming wherever it was cut off."""
+"""The training stage: from a study to a model, resuming wherever it was cut off."""
 
 import logging
 from typing import cast
 
-import pandas as pd
 import torch
 
 from ace.core.devices import resolve_device
 from ace.core.progress import Progress, silent
 from ace.core.ranks import from_first_rank, process_group, world_size
 from ace.encoder.dataset import ActivityChainDataset
-from ace.encoder.embedding import generate_user_embeddings
 from ace.encoder.train import train_encoder
-from ace.experiment.embeddings import save_vectors
-from ace.experiment.folder import Folder, file_name_part
-from ace.experiment.model import load_model, save_model
+from ace.experiment.folder import Folder
+from ace.experiment.model import save_model
 from ace.experiment.prepared import has_prepared, save_prepared
-from ace.experiment.tensors import fits_in_tensor_files, save_tensor_files
 from ace.pipeline.study import Study
 from ace.places.kinds import find_kinds
 from ace.places.vectors import PlaceKinds
@@ -46,27 +42,7 @@ def train_model(folder: Folder, study: Study, progress: Progress = silent) -> to
         log.info("%s on %s.", "Resuming training" if folder.checkpoint_file.exists() else "Training", where)
         dataset = ActivityChainDataset(chains, study.vectors, device)
         model, history = train_encoder(dataset, kinds, config, folder.checkpoint_file, progress)
-    save_model(folder, model, history, _tag(study))
+    save_model(folder, model, history, study.tag)
     steps, seconds = (sum(epoch[column] for epoch in history) for column in ("steps", "train_seconds"))
     log.info("Trained for %d epochs, %s steps, in %.0f s.", len(history), f"{steps:,}", seconds)
     return device
-
-
-def export_vectors(folder: Folder, study: Study, device: torch.device, progress: Progress = silent) -> None:
-    config, chains = study.inputs.config, study.prepared.chains
-    model, dataset = load_model(folder, config, device), ActivityChainDataset(chains, study.vectors, device)
-    folder.checkpoint_file.unlink(missing_ok=True)
-    if config.plot_losses:
-        from ace.experiment.history_plot import plot_training_history
-
-        plot_training_history(pd.read_csv(folder.history_file), folder / "figures/training_history.png")
-
-    embeddings = generate_user_embeddings(model, dataset, config, fits_in_tensor_files(chains), progress)
-    metadata = {"city": config.city, "loc_embedding_type": study.source.kind, "recipe": config.recipe}
-    metadata["user_embedding_mode"] = config.model.user_embedding_mode
-    save_tensor_files(folder, chains, embeddings, _tag(study), metadata)
-    save_vectors(folder, chains.user_ids, embeddings.vectors, embeddings.counts)
-
-
-def _tag(study: Study) -> str:
-    return f"{file_name_part(study.inputs.config.city)}_{study.source.kind}"
