@@ -41,7 +41,8 @@ class Persona:
 
     @property
     def label(self) -> str:
-        return self.name if self.segment == UNASSIGNED else f"{self.segment} · {self.name}"
+        is_numbered = self.name in (f"Group {self.segment}", f"Segment {self.segment}")
+        return self.name if is_numbered or self.segment == UNASSIGNED else f"{self.segment} · {self.name}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +131,8 @@ class Analysis:
     @cached_property
     def mapped(self) -> list[PersonaSet]:
         """The sets with maps and census. Overall segments are so like the others that both would undo the cover."""
-        sets = [one for one in self.sets.values() if one.is_divided]
+        divided = [one for one in self.sets.values() if one.is_divided]
+        sets = [one for one in divided if one.has_personas] or divided
         if sets and sets[0].day_type == "overall":
             return sets[:1]
         return [one for one in sets if one.day_type != "overall"]

@@ -1,6 +1,7 @@
 """The names file, in which the user renames and merges the segments of one clustering."""
 
 import logging
+import re
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from ace.core.errors import InputError
 from ace.core.reporting.spreadsheet import write_spreadsheet
 from ace.core.tables import read_table
+from ace.places.digest import digest
 
 log = logging.getLogger(__name__)
 
@@ -58,8 +60,9 @@ class NamesFile:
         if self._shelf(self.mark).exists():
             self._shelf(self.mark).replace(self.path)
             return
-        blank = pd.DataFrame({"segment": range(self.segments), "clustering": self.mark})
-        blank["suggested_name"] = blank.segment.map(suggested)
+        names = [suggested.get(segment, "") for segment in range(self.segments)]
+        marks = [f"{self.mark}:{_checksum(name)}" for name in names]
+        blank = pd.DataFrame({"segment": range(self.segments), "suggested_name": names, "clustering": marks})
         write_spreadsheet(self.path, blank.reindex(columns=COLUMNS))
 
     def _shelf(self, mark: str) -> Path:
@@ -70,8 +73,20 @@ def _read(path: Path) -> pd.DataFrame:
     table = read_table(path, "names file")
     for column in ("segment", "clustering"):
         table.require(column, way_out=WAY_OUT)
-    rows = pd.DataFrame({column: table.text(column) for column in table.columns if column not in COLUMNS}, dtype=object)
-    return rows.assign(**{name: table.text(name) if table.find(name) else None for name in COLUMNS[::-1]})
+    ours = {table.find(name): name for name in COLUMNS}
+    cells = {ours.get(column, column): table.text(column) for column in table.columns}
+    rows = pd.DataFrame(dict.fromkeys(COLUMNS) | cells, dtype=object)
+    marks = rows.clustering.fillna("").str.partition(":")
+    # A name typed over the suggestion is an edit too.
+    typed_over = (marks[2] != "") & (marks[2] != rows.suggested_name.fillna("").map(_checksum)) & rows["name"].isna()
+    return rows.assign(
+        name=rows["name"].mask(typed_over, rows.suggested_name), clustering=marks[0].mask(marks[0] == "")
+    )
+
+
+def _checksum(name: str) -> str:
+    """Of the plain letters and digits alone, which survive a spreadsheet's change of encoding."""
+    return digest(re.sub(r"[^A-Za-z0-9]", "", name))[:4]
 
 
 def _holds_edits(rows: pd.DataFrame) -> bool:

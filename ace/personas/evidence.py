@@ -86,9 +86,9 @@ def stability_table(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["day_type", "segment", "name", "stability"])
 
 
-def comparison_table(comparison: Comparison, rules: Disclosure) -> pd.DataFrame:
+def comparison_table(comparison: Comparison, analysis: Analysis) -> pd.DataFrame:
     """The known columns only. Why a method was skipped is left out, as the reason may name a file."""
-    people, summary = comparison.about["people"], comparison.summary
+    people, summary, rules = comparison.about["people"], comparison.summary, analysis.rules
     if people < rules.smallest:
         return pd.DataFrame()
     table = summary.filter(["method", *(key for key, *_ in COMPARED)]).dropna(axis="columns", how="all").round(3)
@@ -97,6 +97,8 @@ def comparison_table(comparison: Comparison, rules: Disclosure) -> pd.DataFrame:
     if "unassigned_share" in table:
         unassigned = np.round(summary.unassigned_share.to_numpy(float) * people)
         shown = np.minimum(unassigned, people - unassigned) >= rules.smallest
+        # Beside the report's own figure, which includes the small segments, it would give their size.
+        shown &= not any(groups.pools_small_segments for groups in analysis.groups.values())
         table["unassigned_share"] = np.where(shown, rules.share(unassigned / people, people), np.nan)
     return table.assign(skipped=summary.reindex(columns=["skipped"]).skipped.notna())
 

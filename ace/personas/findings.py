@@ -78,7 +78,7 @@ class Findings:
             "data_check": pd.DataFrame(data_rows(self.analysis, self.run.check), columns=["item", "value"]),
         }
         if self.comparison:
-            tables["comparison"] = evidence.comparison_table(self.comparison, self.analysis.rules)
+            tables["comparison"] = evidence.comparison_table(self.comparison, self.analysis)
         return {name: table for name, table in tables.items() if len(table)}
 
     @cached_property

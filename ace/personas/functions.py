@@ -12,6 +12,7 @@ from ace.places.raster import read_pixels
 from ace.stays.chains import Chains, Role
 
 MOST_FUNCTIONS = 13
+ON_TOP_METRES = 8
 HOME, UNKNOWN, POOLED = "Home", "Unknown place", "All else"
 ROLE_NAMES = (HOME, "Main place", "Elsewhere")
 
@@ -49,10 +50,15 @@ def raster_classes(path: str, places: pd.DataFrame, progress: Progress = silent)
 
 def poi_classes(pois: Pois, places: pd.DataFrame, radius: float) -> PlaceClasses:
     """The category with most weight around each place. Near POIs weigh more, and so do those of rare categories."""
+
+    def nearness(metres: np.ndarray) -> np.ndarray:
+        # A place on top of a POI, as a check-in is, is that POI; a GPS position only tells the block.
+        return np.exp(-((metres / (0.6 * radius)) ** 2)) + 10 * np.exp(-((metres / ON_TOP_METRES) ** 2))
+
     rarity = np.bincount(pois.category, minlength=len(pois.names)).clip(min=1) ** -0.25
     points = pois.in_metres(places.longitude.to_numpy(), places.latitude.to_numpy())
     of_place = np.full(len(places), -1, np.int32)
-    for members, totals in sum_nearby(pois, points, radius, lambda metres: (0.05 + metres / radius) ** -2):
+    for members, totals in sum_nearby(pois, points, radius, nearness):
         of_place[members] = (totals * rarity).argmax(axis=1)
     return PlaceClasses(pois.names, of_place)
 

@@ -22,7 +22,7 @@ class Habits(NamedTuple):
     distance_km: float  # a day
     gyration_km: float
     main_place_share: float  # of time away from home
-    days: float  # a person
+    days_followed: float  # a person, of any type
 
 
 class CommonChain(NamedTuple):
@@ -33,7 +33,7 @@ class CommonChain(NamedTuple):
 class Diaries:
     """What every day and person of `chains` contributes, ready to be summed over any groups. Labels are functions."""
 
-    def __init__(self, chains: Chains, places: pd.DataFrame, has_home: bool) -> None:
+    def __init__(self, chains: Chains, places: pd.DataFrame, has_home: bool, days_followed: np.ndarray) -> None:
         self.chains = chains
         self.days = np.bincount(chains.person, minlength=chains.n_people)
         self.weight = 1 / self.days[chains.person]
@@ -43,6 +43,7 @@ class Diaries:
         at_home = (chains.label == 0) & has_home
         self.leaves, self.returns = self._leave_and_return(at_home, follows)
         self.people = self._measure_people(places, moves, at_home)
+        self.people["days_followed"] = np.where(self.days > 0, days_followed, np.nan)
         self.sequence = self._number_sequences()
 
     def habits(self, group: np.ndarray, groups: int, rules: Disclosure) -> list[Habits]:
@@ -97,7 +98,6 @@ class Diaries:
                     "distance_km": total(np.hypot(np.diff(x, prepend=0), np.diff(y, prepend=0)) * moves) / self.days,
                     "gyration_km": np.sqrt(spread / visits),
                     "main_place_share": total(away * (chains.role == Role.MAIN)) / total(away),
-                    "days": np.where(self.days > 0, self.days, np.nan),
                 }
             )
 

@@ -18,6 +18,7 @@ from ace.stays.chains import DayType
 MAP_DETAIL = 500  # the map's width over the smallest bend that is kept
 DENSITY_GRIDS = (48, 36, 28, 22, 16, 12, 8)
 ENOUGH_SHOWN = 0.8
+TAG = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
 
 
 @styled()
@@ -29,7 +30,7 @@ def map_figure(analysis: Analysis, day_type: DayType) -> Figure:
     west, south, east, north = shapes.total_bounds
     outlines = [_outline(shape) for shape in shapes.simplify(max(east - west, north - south) / MAP_DETAIL)]
     shown = [index for index in range(len(one.segments)) if (table.most[:, index] | (table.people[:, index] > 0)).any()]
-    columns = 2 if len(shown) in (1, 2, 4) else 3 if len(shown) < 7 or len(shown) == 9 else 4
+    columns = 2 if len(shown) < 3 else 3 if len(shown) in (3, 5, 6, 9) else 4
     inches = min((PAGE_INCHES / columns - 0.25) / (east - west), min(2.8, PAGE_INCHES / columns) / (north - south))
     height = inches * (north - south)
     pitch = panels.TITLE_INCHES + height + 0.36
@@ -103,5 +104,5 @@ def density_figure(analysis: Analysis) -> Figure:
             if counts[..., index].any():
                 row, column = np.unravel_index(counts[..., index].argmax(), counts.shape[:2])
                 across, down = (column + 0.5) / len(counts) * side, (row - 0.15) / len(counts) * side
-                axes.text(left + across, top + down, str(persona.segment), ha="center", va="bottom", size=7)
+                axes.text(left + across, top + down, str(persona.segment), ha="center", va="bottom", size=7, bbox=TAG)
     return figure

@@ -50,7 +50,7 @@ def _stem(days: Sequence[Outline], everyone: dict[str, Outline]) -> str:
     first, *others = (_pattern(outline, everyone[outline.routine.days]) for outline in days)
     if not others or others[0] == first or any(outline.routine.away is None for outline in days):
         return first
-    weekend = others[0][0].lower() + others[0][1:]
+    weekend = others[0][0].lower() + others[0][1:].partition(", often")[0]
     return f"{first}; {weekend}{'' if 'weekend' in weekend else ' at weekends'}"
 
 
@@ -150,7 +150,7 @@ def _qualifiers(outline: Outline, rivals: list[Outline], stem: str) -> Iterator[
     strengths = [(10.0 * (outline.breaks_at_home and not any(r.breaks_at_home for r in rivals)), "home at midday")]
     for name, share in outline.places.items():
         if name not in (*ROLE_NAMES, UNKNOWN) and _function(name).lower() not in stem.lower():
-            theirs = max(rival.places.get(name, 0) for rival in rivals)
+            theirs = max(rival.time[rival.routine.functions.index(name)].sum() for rival in rivals)
             strengths.append(((share - theirs) / 0.06, f"more {_function(name)}"))
     for habit, (low, high) in HABIT_WORDS.items():
         own, *others = (np.log(getattr(each.routine.habits, habit) + 0.5) for each in (outline, *rivals))

@@ -104,7 +104,7 @@ class Outline:
     def is_anchored(self) -> bool:
         """Whether people go to the same place day after day, which a single day cannot show."""
         habits = self.routine.habits
-        return habits.days >= 3 and habits.main_place_share >= 0.55
+        return habits.days_followed >= 3 and habits.main_place_share >= 0.5
 
     @property
     def busiest_hour(self) -> float:

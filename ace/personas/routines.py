@@ -42,7 +42,7 @@ class Days:
         self.chains = labelled.select(chains.of_type(days) & among[chains.person])
         self.days, self.has_home = days, functions.has_home
         self.bits = slot_bits(self.chains)
-        self.diaries = Diaries(self.chains, places, functions.has_home)
+        self.diaries = Diaries(self.chains, places, functions.has_home, np.bincount(chains.person))
 
     def routines(self, group: np.ndarray, groups: int, rules: Disclosure) -> list[Routine | None]:
         """Each group's routine, or None if too few of its people have such days. `group` has one value a person."""

@@ -39,8 +39,9 @@ def read_zones(source: Source, settings: PersonaSettings) -> gpd.GeoDataFrame:
     if not np.isfinite(shapes.total_bounds).all():
         raise InputError(f"{name} has coordinates that do not fit its CRS. Set zones_crs to the right one.")
     others = pd.DataFrame(layer.drop(columns=list(layer.select_dtypes("geometry"))))
-    # The row number keeps a row with no attributes from being taken for a blank line.
-    table = read_table(others.assign(geometry=np.arange(len(others))), "zone file")
+    # With the row number first, no zone is taken for a blank line or a footnote.
+    others.insert(0, "geometry", np.arange(len(others)))
+    table = read_table(others, "zone file")
     columns = {column: pd.array(table.text(column), "str") for column in table.columns if column != "geometry"}
     valid = shapes.force_2d().make_valid(method="structure", keep_collapsed=False)
     return gpd.GeoDataFrame(columns, geometry=valid.to_numpy(), crs=DEGREES)

@@ -38,6 +38,13 @@ def test_edits_wait_for_their_own_clustering(tmp_path):
     assert path.read_bytes() == saved
 
 
+def test_a_name_typed_over_the_suggestion_is_used(tmp_path):
+    saved = edited(tmp_path / "weekday.csv", suggested_name=["Commuters", "'=1+1", "At home"])
+    file = NamesFile(tmp_path / "weekday.csv", "aaa", 3)
+    file.refresh(SUGGESTED)
+    assert file.edits().names == {0: "Commuters"} and file.path.read_bytes() == saved
+
+
 def test_a_column_of_notes_counts_as_an_edit(tmp_path):
     saved = edited(tmp_path / "weekday.csv", notes=["ask the client", None, None])
     NamesFile(tmp_path / "weekday.csv", "aaa", 3).refresh(SUGGESTED)

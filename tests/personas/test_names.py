@@ -5,7 +5,7 @@ from tests.personas.handmade import HOME_ALL_DAY, crowd, findings, out, prepare
 
 
 def personas(days, weekend=False, **options):
-    people = [person for day in days for person in (crowd(20, HOME_ALL_DAY, day) if weekend else crowd(20, day))]
+    people = [person for day in days for person in (crowd(20, out("work", 9, 17), day) if weekend else crowd(20, day))]
     labels = {"weekend" if weekend else "weekday": np.repeat(range(len(days)), 20)}
     table = findings(prepare(people, **options), labels).table("personas")
     return table.assign(name=table.name.str.replace("\u2013", "-"))
@@ -35,6 +35,14 @@ def test_weekend_names():
     days = [out("retail", 12, 16), out("parks", 9, 17), out("eating", 19, 23.5), out("grocery", 10, 11)]
     stems = personas(days, weekend=True).name.str.split(",").str[0]
     assert stems.tolist() == ["Shopping weekend", "Days out", "Nights out", "Quiet weekend at home"]
+
+
+def test_a_saturday_at_the_weekday_workplace_is_not_shopping():
+    shift = out("retail", 9, 17)
+    found = findings(
+        prepare(crowd(20, shift, shift) + crowd(20, HOME_ALL_DAY, HOME_ALL_DAY)), {"weekend": [0] * 20 + [1] * 20}
+    )
+    assert found.table("personas").name[0].startswith("Shop work")
 
 
 def test_namesakes_are_told_apart():

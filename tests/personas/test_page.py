@@ -85,6 +85,14 @@ def test_the_comparison_holds_no_path_and_no_small_count(town):
     assert "0.87" in text and "not run" in text and "pois.csv" not in text and "left out" not in text
 
 
+def test_the_comparison_does_not_give_away_a_small_segment(town):
+    summary = pd.DataFrame({"method": ["ace"], "unassigned_share": [20 / 120]})
+    comparison = Comparison(summary, {"day_type": "weekday", "people": 120})
+    for last, is_shown in ((1, True), (2, False)):
+        found = findings(town, {"weekday": [0] * 50 + [1] * 40 + [last] * 10 + [-1] * 20}, comparison=comparison)
+        assert found.table("comparison").unassigned_share.notna().all() == is_shown
+
+
 @pytest.mark.slow
 def test_users_text_stays_text(tmp_path):
     days = [out(SCRIPT, 8, 17), out("=1+1", 6, 14), out(r"$\bad{$", 14, 22)]
