@@ -86,3 +86,15 @@ def test_a_cuda_step_never_waits_for_the_device():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert not torch.equal(before, task.model.mask)
+
+
+def test_export_in_bf16_follows_the_weights_as_they_change():
+    dataset, exact, quick = ActivityChainDataset(CHAINS, PLACES), settings_with(), settings_with(precision="bf16")
+    task = new_task(dataset, KINDS, settings_with(learning_rate=0.05))
+    trainer, first = Trainer(task.model, task, task.schedule), None
+    for epoch in range(2):
+        expected, found = (generate_user_embeddings(task.model, dataset, s).vectors["overall"] for s in (exact, quick))
+        assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
+        first = expected if first is None else first
+        train_one_epoch(trainer, epoch)
+    assert np.linalg.norm(first - expected) > 0.2 * np.linalg.norm(expected)
