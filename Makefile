@@ -7,7 +7,8 @@ CITY := demo/city
 demo: install
 	$(BIN)/ace simulate $(CITY) --users 3000 --seed 0
 	$(BIN)/ace run $(CITY)/stays.csv.gz --out demo/run --raster $(CITY)/raster.tif --pois $(CITY)/pois.csv \
-		--zones $(CITY)/zones.gpkg --census $(CITY)/census.csv --set city=demo --force
+		--zones $(CITY)/zones.gpkg --census $(CITY)/census.csv --set function_raster_path=$(CITY)/functions.tif \
+		--set city="the simulated city" --force
 
 test: lint
 	$(BIN)/pytest

@@ -102,7 +102,9 @@ class Bench:
                 scores["ARI of two seeds"] = adjusted_rand_score(segments, again)
             show(f"city {seed}", scores)
         for seed in seeds:
-            show(f"one routine {seed}", self.simulated(self.city(seed, routines=1), seed=seed)[1])
+            experiment = self.simulated(self.city(seed, routines=1), seed=seed)[0]
+            others = {day_type: experiment.explore(day_type).quality["verdict"] for day_type in ("weekend", "overall")}
+            show(f"one routine {seed}", {"weekday": experiment.quality("weekday")["verdict"]} | others)
         for seed in seeds if self.data else ():
             show(f"Nantes {seed}", self.nantes(seed=seed))
             show(f"New York {seed}", self.new_york(seed=seed))

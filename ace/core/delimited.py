@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 
 from ace.core.columns import MISSING
 from ace.core.errors import InputError
+from ace.core.scratch import gather
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
@@ -38,7 +40,8 @@ class Layout:
 def connect() -> duckdb.DuckDBPyConnection:
     """A connection that neither downloads extensions nor spills personal data into the working directory."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
-    connection.execute("SET enable_progress_bar = false")
+    with suppress(duckdb.InvalidInputException):  # in a notebook without ipywidgets, where the bar is off already
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 
@@ -160,12 +163,16 @@ def _run(query: str, path: Path, connection: duckdb.DuckDBPyConnection) -> pa.Ta
     """Only DuckDB's parallel reader lets go of what it has read, but only the other takes line breaks in cells."""
     # A query with parameters of its own is not streamed, and would hold the result twice.
     connection.execute("SET VARIABLE path = ?", [glob.escape(str(path.resolve()))])
+
+    def read(parallel: bool) -> pa.Table:
+        connection.execute("SET VARIABLE parallel = ?", [parallel])
+        batches = connection.sql(query).to_arrow_reader(ROWS_PER_BATCH)
+        return gather(batches, batches.schema)
+
     try:
-        connection.execute("SET VARIABLE parallel = true")
-        return connection.sql(query).to_arrow_reader(ROWS_PER_BATCH).read_all()
+        return read(parallel=True)
     except (duckdb.Error, OSError):
-        connection.execute("SET VARIABLE parallel = false")
-        return connection.sql(query).to_arrow_reader(ROWS_PER_BATCH).read_all()
+        return read(parallel=False)
 
 
 def _not_utf8(name: str) -> InputError:

@@ -34,6 +34,7 @@ OUTPUTS: dict[Stage, tuple[str, ...]] = {
         "embeddings/chain_embeddings_*.pt",
         "figures/training_history.png",
         "user_id_mapping.csv",
+        "comparison/cache/*",
     ),
     "cluster": tuple(
         name.format(day_type)
@@ -46,7 +47,7 @@ OUTPUTS: dict[Stage, tuple[str, ...]] = {
         )
         for day_type in ("overall", "weekday", "weekend")
     ),
-    "compare": ("comparison/summary.*", "comparison/segments_*.csv", "comparison/cache/*"),
+    "compare": ("comparison/summary.*", "comparison/segments_*.csv"),
     "report": ("share/report.html", "share/tables/*", "share/figures/*", "share/zones.gpkg"),
 }
 

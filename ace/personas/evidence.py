@@ -20,6 +20,7 @@ MEASURES = (
     ("unassigned_share", "Unassigned", "{:.0%}"),
     ("time_use_explained", "Variation in time use explained", "{:.0%}"),
     ("hours_apart", "Hours a day by which segments differ", "{:.1f}"),
+    ("consistency", "Recurs from day to day (correlation)", "{:z.2f}"),
     ("stability", "Stability under resampling (Jaccard)", "{:.2f}"),
     ("dbcv", "Separation (DBCV)", "{:z.2f}"),
     ("home_area", "Follows home area (AMI)", "{:z.2f}"),

@@ -1,7 +1,7 @@
 """Searching the grid of settings, and the rule that picks one."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,14 @@ import pandas as pd
 from ace.core.errors import InputError
 from ace.core.progress import Progress, silent
 from ace.segments.cluster import Hierarchy, Setting, settings_grid
-from ace.segments.dbcv import Validity
 from ace.segments.merge import join_clusters, place_outliers
 from ace.segments.reduce import Reducer
 from ace.segments.settings import SegmentSettings
 from ace.segments.stability import Resample, draw_rows, jaccard_stability
 from ace.segments.variance import share_explained
+
+if TYPE_CHECKING:
+    from ace.segments.dbcv import Validity
 
 STABILITY_WORTH = 0.1
 OUTLIER_COST = 0.01
@@ -43,6 +45,8 @@ def choose_clustering(
     Top DBCV alone picks two clusters. Usefulness is the segments' worth, as `join_clusters` gives it,
     with a small reward for stability and a small charge for outliers.
     """
+    from ace.segments.dbcv import Validity
+
     grid, rng = settings_grid(people, settings), np.random.default_rng(seed)
     steps = settings.resamples + 3
     progress("Finding segments", 0, steps)
@@ -87,7 +91,9 @@ def _candidate(unit: np.ndarray, clusters: np.ndarray, settings: SegmentSettings
     return Candidate(clusters, segment[placed], worth)
 
 
-def _scores(unit: np.ndarray, candidate: Candidate, validity: Validity, resamples: list[Resample]) -> dict[str, float]:
+def _scores(
+    unit: np.ndarray, candidate: Candidate, validity: "Validity", resamples: list[Resample]
+) -> dict[str, float]:
     clusters, segments, worth = candidate
     sizes, outliers = np.bincount(segments), float(np.mean(clusters < 0))
     stability = np.average(jaccard_stability(segments, resamples), weights=sizes) if len(sizes) > 1 else np.nan

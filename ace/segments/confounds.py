@@ -4,9 +4,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_mutual_info_score
 
 from ace.stays.chains import Chains, Role
 
@@ -37,6 +34,9 @@ def confound_groups(chains: Chains, places: pd.DataFrame, person: np.ndarray) ->
 
 def areas(points: np.ndarray) -> np.ndarray:
     """Sixteen k-means areas of (n, 2) points; -1 for a missing point."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
     known = np.isfinite(points).all(axis=1)
     area = np.full(len(points), -1)
     if known.sum() > AREAS:
@@ -48,6 +48,8 @@ def areas(points: np.ndarray) -> np.ndarray:
 
 def dependence(labels: np.ndarray, groups: np.ndarray) -> float:
     """The adjusted mutual information of segments and groups, among people who have both: 0 by chance, 1 at most."""
+    from sklearn.metrics import adjusted_mutual_info_score
+
     both = (labels >= 0) & (groups >= 0)
     if min(len(np.unique(labels[both])), len(np.unique(groups[both]))) < 2:
         return 0.0

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ace.core.arrays import unit_rows
 from ace.places.vectors import PlaceKinds
 from ace.segments.confounds import confound_groups, dependence
 from ace.segments.find import FEWEST_PEOPLE, Segmentation
-from ace.segments.variance import share_explained
+from ace.segments.variance import group_means, share_explained
 from ace.segments.verdict import judge
 from ace.stays.chains import Chains, DayType, Role
+from ace.stays.routines import Activities
 from ace.stays.timeuse import time_use
 
 SLOTS = 48
@@ -44,7 +46,7 @@ def weigh_evidence(found: Segmentation, panel: Panel, person: np.ndarray, day_ty
         "unassigned_share": float(np.mean(found.labels < 0)) if len(person) else 0.0,
         **dict.fromkeys(("settings", "clusters", "outlier_share", "dbcv", "stability")),
         "segment_stability": [],
-        **dict.fromkeys(("time_use_explained", "hours_apart", "clock_hours_apart")),
+        **dict.fromkeys(("time_use_explained", "hours_apart", "clock_hours_apart", "consistency")),
         "confounds": {},
     }
     if len(person) >= FEWEST_PEOPLE:
@@ -68,12 +70,31 @@ def _behaviour(labels: np.ndarray, panel: Panel, person: np.ndarray) -> dict[str
     row_of_chain = row[chains.person]
     segment, sizes = labels[row_of_chain], np.bincount(labels[labels >= 0])
     groups = confound_groups(chains, panel.places, person)
+    profiles = activities.profiles(row_of_chain, len(person))
     return {
-        "time_use_explained": share_explained(activities.profiles(row_of_chain, len(person)), labels),
+        "time_use_explained": share_explained(profiles, labels),
+        "consistency": consistency(activities, row_of_chain, *group_means(profiles - profiles.mean(axis=0), labels)),
         "hours_apart": hours_apart(chains, activities.of_stay, len(activities.signature), segment, sizes),
         "clock_hours_apart": hours_apart(chains, chains.role, len(Role), segment, sizes),
         "confounds": {name: dependence(labels, group) for name, group in groups.items()},
     }
+
+
+def consistency(activities: Activities, row: np.ndarray, means: np.ndarray, sizes: np.ndarray) -> float | None:
+    """The correlation between people's odd and even days, in the respects in which the segments' `means` differ.
+
+    Near 0, segments sort the days that happened to be seen and not the people. `row` numbers each chain's person.
+    """
+    days = np.bincount(row)
+    if (days > 1).sum() < FEWEST_PEOPLE:
+        return None
+    halves = []
+    for half in range(2):
+        # A person's chains are neighbours, so the chains' own numbers alternate within each person.
+        group = np.where(np.arange(len(row)) % 2 == half, row, -1)
+        scores = activities.profiles(group, len(days))[days > 1] @ (means.T * np.sqrt(sizes))
+        halves.append(unit_rows((scores - scores.mean(axis=0)).ravel()))
+    return float(halves[0] @ halves[1])
 
 
 def hours_apart(chains: Chains, activity: np.ndarray, activities: int, segment: np.ndarray, sizes: np.ndarray) -> float:

@@ -1,13 +1,14 @@
 """Exact nearest neighbours by cosine. At these sizes a matrix product beats any index."""
 
 import numpy as np
-import torch
 
 CELLS_AT_ONCE = 1 << 22
 
 
 def nearest(queries: np.ndarray, reference: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `reference` nearest to each query, nearest first, and their cosine distances. Rows have length 1."""
+    import torch
+
     known = torch.tensor(reference, dtype=torch.float32)
     rows, cosines = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
     step = max(64, CELLS_AT_ONCE // len(reference))

@@ -11,6 +11,7 @@ Verdict = Literal["clear", "weak", "none"]
 STABILITY = (0.5, 0.75)
 TIME_USE_EXPLAINED = (0.05, 0.25)
 HOURS_APART = (1.0, 2.5)
+CONSISTENCY = (0.15, 0.4)
 MOST_DEPENDENCE = 0.15
 MOST_UNASSIGNED = 0.25
 
@@ -61,6 +62,8 @@ def _doubts(quality: dict[str, Any]) -> Iterator[tuple[bool, str]]:
         yield value < TIME_USE_EXPLAINED[0], f"They explain only {value:.0%} of the variation in time use."
     if (value := quality["hours_apart"]) < HOURS_APART[1]:
         yield value < HOURS_APART[0], f"Their typical days differ by only {value:.1f} hours."
+    if (value := quality["consistency"]) is not None and value < CONSISTENCY[1]:
+        yield value < CONSISTENCY[0], f"What sets them apart hardly recurs from day to day (correlation {value:z.2f})."
     if (value := quality["stability"]) < STABILITY[1]:
         yield value < STABILITY[0], f"They change when people are resampled (Jaccard {value:.2f})."
     if (value := quality["unassigned_share"]) > MOST_UNASSIGNED:

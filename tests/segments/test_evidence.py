@@ -19,10 +19,14 @@ WORKS, DISTRICT, DAYS = PEOPLE % 2, PEOPLE // 2 % 16, 1 + 2 * (PEOPLE // 32 % 2)
 @pytest.fixture(scope="module")
 def panel():
     """Odd people work from 09:00 to 17:00. District and days seen are independent of that."""
+    return panel_of(np.tile(WORKS[:, None], 3))
+
+
+def panel_of(works):
     rows = []
     for person in PEOPLE:
         for day in range(DAYS[person]):
-            stays = [(0, 9, 0), (9, 17, 0.01 * WORKS[person]), (17, 24, 0)]
+            stays = [(0, 9, 0), (9, 17, 0.01 * works[person, day]), (17, 24, 0)]
             for start, end, away in stays:
                 times = pd.Timestamp("2025-02-10") + pd.to_timedelta([24 * day + start, 24 * day + end], "h")
                 rows.append((f"{person:03}", *times, DISTRICT[person] % 4 / 10, 51 + DISTRICT[person] // 4 / 10 + away))
@@ -43,6 +47,7 @@ def test_true_routines_are_clear(panel):
     assert quality["verdict"] == "clear"
     assert quality["hours_apart"] == pytest.approx(8 / 2)  # half of all pairs differ, by eight hours
     assert quality["time_use_explained"] > 0.99
+    assert quality["consistency"] > 0.99
     assert max(map(abs, quality["confounds"].values())) < 0.05
 
 
@@ -55,6 +60,14 @@ def test_a_confound_is_named(panel, labels, confound, words):
     assert quality["verdict"] == "none"
     assert quality["confounds"][confound] == pytest.approx(1)
     assert words in quality["explanation"]
+
+
+def test_the_luck_of_a_few_days_is_no_routine():
+    works = np.random.default_rng(0).integers(2, size=(len(PEOPLE), 3))
+    quality = judged(panel_of(works), np.where(DAYS == 1, works[:, 0], works.sum(axis=1) > 1))
+    assert quality["time_use_explained"] > 0.5
+    assert quality["verdict"] == "none"
+    assert "hardly recurs" in quality["explanation"]
 
 
 @pytest.mark.parametrize(("jaccard", "verdict"), [(0.7, "weak"), (0.4, "none")])
