@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ace.core.errors import InputError
+from ace.core.scratch import one_by_one
 
 # What programs write for a missing number or time. An id or a label with one of these spellings is kept.
 MISSING = (
@@ -57,7 +58,7 @@ def tidy(values: pa.ChunkedArray) -> pa.ChunkedArray:
         values = values.cast(pa.string())
     if not is_text(values):
         return values
-    return pa.chunked_array(map(_trimmed, values.chunks), values.type)
+    return pa.chunked_array(map(_trimmed, one_by_one(values.chunks)), values.type)
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
@@ -77,7 +78,7 @@ def matches(values: pa.ChunkedArray, pattern: str) -> np.ndarray:
 def to_floats(values: pa.ChunkedArray, convert: Callable[[pa.Array], pa.Array] | None = None) -> np.ndarray:
     """float64, NaN where null or not finite. `convert` sees one chunk at a time, so what it makes stays small."""
     floats, row = np.empty(len(values)), 0
-    for chunk in values.chunks:
+    for chunk in one_by_one(values.chunks):
         numbers = (convert(chunk) if convert else chunk).cast(pa.float64(), safe=False)
         floats[row : row + len(chunk)] = numbers.to_numpy(zero_copy_only=False)
         row += len(chunk)

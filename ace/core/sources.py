@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from ace.core.delimited import COMPRESSIONS, ROWS_PER_BATCH, SEPARATORS, connect, read_delimited
 from ace.core.errors import InputError
+from ace.core.scratch import gather
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Keep = Callable[[str], bool]
@@ -106,7 +107,7 @@ def _from_parquet(path: Path, name: str, keep: Keep) -> Part:
         crs = geo.get("columns", {}).get(geo.get("primary_column"), {}).get("crs")
         names = {} if GEOMETRY in header else {geo.get("primary_column"): GEOMETRY}
         schema = pa.schema(field for field in file.schema_arrow if keep(field.name) or field.name in names)
-        cells = pa.Table.from_batches(file.iter_batches(ROWS_PER_BATCH, columns=schema.names), schema)
+        cells = gather(file.iter_batches(ROWS_PER_BATCH, columns=schema.names), schema)
     cells = cells.rename_columns([names.get(column, column) for column in cells.column_names])
     return Part(name, cells, header, "Parquet", json.dumps(crs) if isinstance(crs, dict) else crs)
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ace.core.columns import NUMBER, Column, as_text, is_text, matches, tidy
 from ace.core.errors import InputError
 from ace.core.points import GEOMETRY_NAMES, LATITUDE_NAMES, LONGITUDE_NAMES, X_NAMES, Y_NAMES, read_points
+from ace.core.scratch import one_by_one
 from ace.core.sources import Part, Source, read_parts, source_files, source_name
 
 __all__ = ["PERSON_NAMES", "Source", "Table", "name_key", "read_table", "source_files"]
@@ -153,7 +154,7 @@ def _without_filler(cells: pa.Table) -> pa.Table:
     if cells.num_columns and all(values.null_count for values in cells.columns):
         cells = _without(cells, [values.is_null() for values in cells.columns])
     if cells.num_columns > 1 and all(map(is_text, cells.columns)):
-        cells = _without(cells, list(map(pc.equal, cells.columns, cells.column_names)))
+        cells = _without(cells, list(map(pc.equal, one_by_one(cells.columns), cells.column_names)))
     if len(cells) < 2 or not is_text(first := cells.columns[0]):
         return cells
     rows = len(cells)
@@ -166,9 +167,12 @@ def _without_filler(cells: pa.Table) -> pa.Table:
 
 
 def _without(cells: pa.Table, conditions: list[pa.ChunkedArray]) -> pa.Table:
-    """Drop the rows that meet every condition."""
-    dropped = reduce(pc.and_, conditions).fill_null(False)
-    return cells.filter(pc.invert(dropped)) if pc.any(dropped).as_py() else cells
+    """Drop the rows that meet every condition. Only the batches that have one are copied."""
+    kept = ~reduce(pc.and_, conditions).fill_null(False).to_numpy(zero_copy_only=False)
+    batches = cells.to_batches()
+    flags = np.split(kept, np.cumsum([len(batch) for batch in batches], dtype=int))
+    filtered = (batch if keep.all() else batch.filter(keep) for batch, keep in zip(batches, flags, strict=False))
+    return pa.Table.from_batches(filtered, cells.schema)
 
 
 def _is_footnote(row: list[pa.Scalar]) -> bool:

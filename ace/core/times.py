@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ace.core.columns import Column, encode, is_text, matches, to_floats
+from ace.core.scratch import one_by_one
 
 HOUR, DAY = 3600, 86_400
 EPOCH = date(1970, 1, 1)
@@ -135,7 +136,8 @@ def _from_text(column: Column, text: pa.ChunkedArray) -> _Written:
     if not matches(text, ":").any():
         column.refuse(given, NOT_A_TIME)
     surroundings: dict[str, int] = {}
-    codes, clock = map(np.concatenate, zip(*(_split_clock(part, surroundings) for part in text.chunks), strict=True))
+    parts = (_split_clock(part, surroundings) for part in one_by_one(text.chunks))
+    codes, clock = map(np.concatenate, zip(*parts, strict=True))
     dates, halves, offsets = zip(*map(_around_clock, [*surroundings, ""]), strict=True)
     half = np.array(halves, np.int8)[codes]
     unread = (

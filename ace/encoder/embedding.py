@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ace.core.devices import Precision, mixed_precision
+from ace.core.devices import Precision, mixed_precision, resolve_device
 from ace.core.progress import Progress, silent
 from ace.core.replay import to_device
 from ace.encoder.batching import ace_collate_fn
 from ace.encoder.dataset import ActivityChainDataset
 from ace.encoder.model import ActivityChainEncoder
 from ace.encoder.settings import TrainingSettings
+from ace.places.vectors import PlaceVectors
 from ace.stays.chains import Chains, DayType
 
 # On a CPU, few enough to stay in the cache.
@@ -80,3 +81,16 @@ def generate_user_embeddings(
         counts={"overall": count.sum(axis=1), "weekday": count[:, 0], "weekend": count[:, 1]},
         chain_vectors=chain_vectors,
     )
+
+
+def embed_partition(
+    model: ActivityChainEncoder,
+    chains: Chains,
+    places: PlaceVectors,
+    settings: TrainingSettings,
+    keep_chains: bool,
+    progress: Progress,
+) -> UserEmbeddings:
+    """`generate_user_embeddings`, on the device that the settings name in whichever process this runs."""
+    dataset = ActivityChainDataset(chains, places, resolve_device(settings.device))
+    return generate_user_embeddings(model.to(dataset.device), dataset, settings, keep_chains, progress)

@@ -1,6 +1,7 @@
 """People's vectors in Parquet, which is the form that ACE reads back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -12,27 +13,40 @@ from ace.experiment.folder import Folder
 from ace.stays.chains import DAY_TYPES, DayType
 
 COUNT_NAMES = {"overall": "n_total_chains", "weekday": "n_weekday_chains", "weekend": "n_weekend_chains"}
+SCHEMA = pa.schema(
+    {"user_id": pa.string()}
+    | {f"{kind}_embedding": pa.list_(pa.float32()) for kind in DAY_TYPES}
+    | {COUNT_NAMES[kind]: pa.int64() for kind in DAY_TYPES}
+)
 PEOPLE_AT_ONCE = 32_768
 
+ByDayType = Mapping[DayType, np.ndarray]
 
-def save_vectors(
-    folder: Folder, user_ids: np.ndarray, vectors: Mapping[DayType, np.ndarray], counts: Mapping[DayType, np.ndarray]
-) -> None:
+
+@contextmanager
+def writing_vectors(folder: Folder, user_ids: np.ndarray) -> Iterator[Callable[[ByDayType, ByDayType], None]]:
+    """Yield a function that takes the vectors and chain counts of the next people. The file appears at the end."""
     mapping = pd.DataFrame({"user_id_num": np.arange(len(user_ids)), "user_id": user_ids})
     write_csv(folder / "user_id_mapping.csv", mapping)
+    done = 0
 
-    def table(part: slice) -> pa.Table:
-        columns = {"user_id": pa.array(user_ids[part], pa.string())}
-        columns |= {f"{kind}_embedding": _lists(vectors[kind][part], counts[kind][part] > 0) for kind in DAY_TYPES}
-        return pa.table(columns | {COUNT_NAMES[kind]: counts[kind][part] for kind in DAY_TYPES})
+    def write(vectors: ByDayType, counts: ByDayType) -> None:
+        nonlocal done
+        ids = user_ids[done : done + len(counts["overall"])]
+        for low in range(0, len(ids), PEOPLE_AT_ONCE):
+            part = slice(low, low + PEOPLE_AT_ONCE)
+            lists = [_lists(vectors[kind][part], counts[kind][part] > 0) for kind in DAY_TYPES]
+            writer.write_table(
+                pa.table([ids[part], *lists, *(counts[kind][part] for kind in DAY_TYPES)], schema=SCHEMA)
+            )
+        done += len(ids)
 
     with (
         atomic(folder.embeddings_file) as scratch,
         # Learned floats neither repeat nor compress.
-        pq.ParquetWriter(scratch, table(slice(1)).schema, compression="none", use_dictionary=False) as writer,
+        pq.ParquetWriter(scratch, SCHEMA, compression="none", use_dictionary=False) as writer,
     ):
-        for low in range(0, len(user_ids), PEOPLE_AT_ONCE):
-            writer.write_table(table(slice(low, low + PEOPLE_AT_ONCE)))
+        yield write
 
 
 def _lists(vectors: np.ndarray, present: np.ndarray) -> pa.Array:

@@ -12,16 +12,16 @@ from ace.core.devices import resolve_device
 from ace.core.errors import InputError
 from ace.core.files import write_csv
 from ace.core.progress import Progress, silent
-from ace.encoder.dataset import ActivityChainDataset
-from ace.encoder.embedding import generate_user_embeddings
+from ace.encoder.embedding import UserEmbeddings
 from ace.experiment.clustering import has_clustering, load_clustering
 from ace.experiment.folder import Folder
-from ace.experiment.model import load_model
 from ace.experiment.prepared import load_pois
+from ace.pipeline.export import embed_people
 from ace.pipeline.inputs import Inputs, split_frames, with_absolute_paths
 from ace.pipeline.study import given_pois, open_place_source, read_study, refuse_overwriting
 from ace.places.sources import PlaceSource
-from ace.stays.chains import DAY_TYPES
+from ace.segments.assign import Assigner
+from ace.stays.chains import DAY_TYPES, DayType
 
 SOURCE_KEYS = {"aether_tif_path": "aether", "pretrained_loc_encoder_ckpt_path": "calliper", "poi_path": "pois"}
 # How the new file is read may differ from the first. What a day or a place is may not.
@@ -29,6 +29,7 @@ FREE_KEYS = (
     *("stay_data_path", "stay_columns", "label_column", "timezone", "date_order", "duration_unit", "input_crs"),
     *("holidays", "home_table_path", "max_stays_per_chain", "max_stay_days", "max_span_days"),
     *(*SOURCE_KEYS, "poi_category_column", "poi_crs", "device", "precision", "show_progress_bars"),
+    *("partition_stays", "dask_scheduler"),
 )
 
 
@@ -38,7 +39,8 @@ def assign_people(
     """One row a person, with a segment and a confidence for each day type; missing where they have no such day."""
     day_types = [day_type for day_type in DAY_TYPES if has_clustering(folder, day_type)] or DAY_TYPES
     assigners = {day_type: load_clustering(folder, day_type).found.assigner for day_type in day_types}
-    saved = folder.config
+    # Stays go to a cluster only when asked: the run's own may be gone, or someone else's by now.
+    saved = replace(folder.config, dask_scheduler=None)
     settings, frames = split_frames(values)
     # Repeating one of the run's own settings changes nothing, so the same options serve both commands.
     repeated = with_absolute_paths(saved.changed(settings, settings, ""))
@@ -48,18 +50,21 @@ def assign_people(
         refuse_overwriting(out, inputs)
     study = read_study(inputs, _same_source(folder, inputs, [*changes, *frames]), None, progress)
 
-    config, chains = inputs.config, study.prepared.chains
-    dataset = ActivityChainDataset(chains, study.vectors, resolve_device(config.device))
-    model = load_model(folder, config, dataset.device)
-    embeddings = generate_user_embeddings(model, dataset, config, progress=progress)
-    table = pd.DataFrame({"user_id": pd.array(chains.user_ids, dtype="str")})
+    parts = embed_people(folder, study, resolve_device(inputs.config.device), progress=progress)
+    table = pd.concat([_placed(embeddings, assigners) for embeddings in parts], ignore_index=True)
+    table.insert(0, "user_id", pd.array(study.prepared.chains.user_ids, dtype="str"))
+    if out:
+        write_csv(out, table)
+    return table
+
+
+def _placed(embeddings: UserEmbeddings, assigners: Mapping[DayType, Assigner]) -> pd.DataFrame:
+    table = pd.DataFrame(index=range(len(embeddings.counts["overall"])))
     for day_type, assigner in assigners.items():
         seen = np.flatnonzero(embeddings.counts[day_type])
         segment, confidence = assigner.assign(embeddings.vectors[day_type][seen])
         table[f"segment_{day_type}"] = pd.Series(segment, seen, dtype="Int64")
         table[f"confidence_{day_type}"] = pd.Series(confidence.round(3), seen)
-    if out:
-        write_csv(out, table)
     return table
 
 

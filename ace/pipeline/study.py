@@ -21,7 +21,7 @@ from ace.places.poi_mix import PoiSource
 from ace.places.pois import Pois, read_pois
 from ace.places.sources import PlaceSource, choose_source, load_location_encoder
 from ace.places.vectors import PlaceVectors
-from ace.stays.prepare import Prepared, load_stays, prepare_activity_chain_index, write_clean
+from ace.stays.prepare import Prepared, load_partitions, prepare_activity_chain_index, write_clean
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ def read_study(
         raise InputError("No stay file was given. Name one, or set stay_data_path in the configuration file.")
     if clean_file:
         refuse_overwriting(clean_file, inputs)
-    stays = load_stays(stay_source, config, progress)
+    stays = load_partitions(stay_source, config, progress)
     if clean_file:
         write_clean(stays, clean_file)
     prepared = prepare_activity_chain_index(stays, config, progress)

@@ -68,7 +68,7 @@ class Chains:
     @cached_property
     def coverage(self) -> np.ndarray:
         """(chains,) the share of each day that its stays cover."""
-        return np.bincount(self.chain_of_stay, self.end - self.start, len(self)) / DAY_SECONDS
+        return np.add.reduceat(self.end - self.start, self.offsets[:-1], dtype=np.int32) / DAY_SECONDS
 
     @property
     def day_of_week(self) -> np.ndarray:
@@ -80,6 +80,15 @@ class Chains:
         if day_type == "overall":
             return np.ones(len(self), dtype=bool)
         return self.weekend == (day_type == "weekend")
+
+    def of_people(self, people: slice) -> tuple["Chains", slice]:
+        """The chains of a run of people, who are numbered from 0 again, and the stays that they hold."""
+        low, high = np.searchsorted(self.person, np.array([people.start, people.stop], self.person.dtype))
+        stays = slice(self.offsets[low], self.offsets[high])
+        columns = {name: getattr(self, name)[low:high] for name in CHAIN_COLUMNS}
+        columns |= {name: column[stays] for name in STAY_COLUMNS if (column := getattr(self, name)) is not None}
+        columns |= {"person": columns["person"] - people.start, "offsets": self.offsets[low : high + 1] - stays.start}
+        return replace(self, user_ids=self.user_ids[people], **columns), stays
 
     def select(self, keep: np.ndarray) -> "Chains":
         """The chains where `keep` is True. People and places keep their numbers."""

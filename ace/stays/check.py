@@ -1,13 +1,13 @@
 """The data check: how the file was read, what cleaning cost, and what looks suspect. It holds aggregates only."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ace.stays.chains import Chains
+from ace.stays.chains import DAY_SECONDS, Chains
 from ace.stays.cleaning import LOSSLESS_RULES, RULES, WAYS_OUT
 from ace.stays.clock import date_text
 from ace.stays.records import Stays
@@ -68,7 +68,7 @@ class DataCheck:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "DataCheck":
-        return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})
+        return cls(**{known.name: values[known.name] for known in fields(cls) if known.name in values})
 
     def _on_reading(self) -> Iterator[str]:
         if self.at_sea:
@@ -124,18 +124,45 @@ class DataCheck:
             )
 
 
-def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, days_dropped: int) -> DataCheck:
-    reading = stays.reading
-    clock_time = stays.clock.reading(stays.start) % 86_400
-    opens_record = np.diff(stays.person, prepend=-1) > 0
-    first_times = np.bincount(clock_time[opens_record])
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """What the check needs to know of the stays themselves. The tallies of partitions add up."""
+
+    stays: int = 0
+    ends_inferred: int = 0
+    blank_labels: int = 0
+    days_dropped: int = 0
+    # (seconds of a day,) the people whose record opens at each, and (24,) the later starts, but for those at midnight
+    first_times: np.ndarray = field(default_factory=lambda: np.zeros(DAY_SECONDS, np.int64))
+    later_hours: np.ndarray = field(default_factory=lambda: np.zeros(24, np.int64))
+
+    @classmethod
+    def of(cls, stays: Stays, days_dropped: int) -> "Tally":
+        clock_time = stays.clock.reading(stays.start) % DAY_SECONDS
+        opens_record = np.diff(stays.person, prepend=-1) > 0
+        return cls(
+            stays=len(stays),
+            ends_inferred=int(stays.inferred.sum()),
+            blank_labels=int((stays.label < 0).sum()),
+            days_dropped=days_dropped,
+            first_times=np.bincount(clock_time[opens_record], minlength=DAY_SECONDS),
+            later_hours=np.bincount(clock_time[~opens_record & (clock_time > 0)] // 3600, minlength=24),
+        )
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, count.name) + getattr(other, count.name) for count in fields(self)))
+
+
+def check_data(stays: Stays, tally: Tally, chains: Chains, places: pd.DataFrame, crs: str) -> DataCheck:
+    """`stays` tells how the file was read and what was lost, and need have no rows."""
+    reading, first_times = stays.reading, tally.first_times
     usual_first = int(first_times.argmax())
-    is_diary = usual_first % 3600 == 0 and first_times[usual_first] > max(opens_record.sum() / 2, 9)
-    is_cut = (opens_record & is_diary) | (clock_time == 0)
+    is_diary = usual_first % 3600 == 0 and first_times[usual_first] > max(first_times.sum() / 2, 9)
+    first_hours = 0 if is_diary else np.append(0, first_times[1:]).reshape(24, -1).sum(axis=1)
     return DataCheck(
         rows_read=reading.rows,
         people_read=reading.people,
-        stays=len(stays),
+        stays=tally.stays,
         users=chains.n_people,
         chains=len(chains),
         files=reading.files,
@@ -149,8 +176,8 @@ def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, day
         crs=crs,
         lost={rule: asdict(stays.losses[rule]) for rule in RULES if rule in stays.losses},
         overlaps_trimmed=stays.trimmed,
-        ends_inferred=int(stays.inferred.sum()),
-        days_dropped=days_dropped,
+        ends_inferred=tally.ends_inferred,
+        days_dropped=tally.days_dropped,
         first_day=date_text(chains.day.min()),
         last_day=date_text(chains.day.max()),
         day_start_hour=chains.day_start_hour,
@@ -161,11 +188,11 @@ def check_data(stays: Stays, chains: Chains, places: pd.DataFrame, crs: str, day
         days_per_person=_spread(np.bincount(chains.person)),
         stays_per_chain=_spread(chains.lengths),
         share_of_day_observed=_spread(chains.coverage),
-        starts_by_hour=np.bincount(clock_time[~is_cut] // 3600, minlength=24).tolist(),
+        starts_by_hour=(tally.later_hours + first_hours).tolist(),
         places=len(places),
         homes_found=int(places.is_home.sum()),
         labels=len(chains.label_names),
-        blank_labels=int((stays.label < 0).sum()) if "label" in reading.columns else 0,
+        blank_labels=tally.blank_labels if "label" in reading.columns else 0,
     )
 
 

@@ -48,9 +48,10 @@ def clean(stays: Stays, settings: StaySettings) -> Stays:
     return _merge_visits(stays, settings) if "too_short" in stays.losses else stays
 
 
-def refuse_heavy_loss(stays: Stays, name: str) -> None:
-    lost = {rule: loss.rows for rule, loss in stays.losses.items() if rule not in LOSSLESS_RULES}
-    if 2 * sum(lost.values()) > stays.reading.rows or not len(stays):
+def refuse_heavy_loss(stays: Stays, left: int, name: str) -> None:
+    """`stays` tells what was lost from the whole file, of which `left` rows remain."""
+    lost = {rule: stays.losses[rule].rows for rule in RULES if rule in stays.losses and rule not in LOSSLESS_RULES}
+    if 2 * sum(lost.values()) > stays.reading.rows or not left:
         worst_first = sorted(lost, key=lost.__getitem__, reverse=True)
         raise InputError(
             f"{name} loses {sum(lost.values()):,} of its {stays.reading.rows:,} rows in cleaning: "

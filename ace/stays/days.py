@@ -51,14 +51,17 @@ def cut_into_days(
         row=None if stays.row is None else stays.row[stay],
         col=None if stays.col is None else stays.col[stay],
     )
+    return chains, stay
+
+
+def refuse_crowded_days(chains: Chains, settings: StaySettings) -> None:
     longest = int(chains.lengths.argmax())
     if chains.lengths[longest] > settings.max_stays_per_chain:
         raise InputError(
-            f"Person {stays.user_ids[chains.person[longest]]!r} has {chains.lengths[longest]:,} stays on "
+            f"Person {chains.user_ids[chains.person[longest]]!r} has {chains.lengths[longest]:,} stays on "
             f"{date_text(chains.day[longest])}, more than max_stays_per_chain={settings.max_stays_per_chain}. "
             "If the rows are raw position fixes, detect stays first; otherwise remove the person or raise the limit."
         )
-    return chains, stay
 
 
 def _pieces(stays: Stays, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ace.core.progress import Progress, silent
-
 # With cells of radius / 1.5, all the points of a cell are linked, and a link reaches two cells at most.
 CELLS_PER_RADIUS = 1.5
 NEIGHBOURS = [(east, north) for east in range(3) for north in range(-2, 3) if (east, north) > (0, 0)]
@@ -15,7 +13,7 @@ AXIS_BITS = 25
 GROUPS_PER_BLOCK = 4096
 
 
-def link(group: np.ndarray, x: np.ndarray, y: np.ndarray, radius: float, progress: Progress = silent) -> np.ndarray:
+def link(group: np.ndarray, x: np.ndarray, y: np.ndarray, radius: float) -> np.ndarray:
     """Number the connected components of points in one group no more than `radius` apart. `group` is sorted.
 
     >>> link(np.array([0, 0, 0, 1]), np.array([0.0, 90, 300, 0]), np.zeros(4), 100).tolist()
@@ -28,7 +26,6 @@ def link(group: np.ndarray, x: np.ndarray, y: np.ndarray, radius: float, progres
         rows = slice(start, stop)
         component[rows] = found + _link_block(group[rows] % GROUPS_PER_BLOCK, x[rows], y[rows], radius)
         found = component[rows].max() + 1
-        progress("Finding places", int(stop), len(group))
     return component
 
 

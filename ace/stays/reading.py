@@ -1,6 +1,6 @@
 """From a user's table to stays: what the times mean, and which rows are incomplete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ace.core.columns import Column, is_text, matches
+from ace.core.delimited import ROWS_PER_BATCH
 from ace.core.errors import InputError
 from ace.core.geo import time_zones
 from ace.core.points import read_points
@@ -30,12 +31,12 @@ def read_stays(source: Source, settings: StaySettings) -> Stays:
     zone = known_zone(settings.timezone) if settings.timezone else None
     name = source_name(source, "stay file")
     stays, faults, absolute, offset = _read_rows(source, settings)
-    pa.default_memory_pool().release_unused()  # the file's text, which is the largest thing that ACE holds
+    pa.default_memory_pool().release_unused()  # what was made of the file's text on the way
     kept = np.ones(len(stays), dtype=bool)
     for rule, rows in faults.items():
         stays = stays.without(rule, rows[kept])
         kept &= ~rows
-    refuse_heavy_loss(stays, name)
+    refuse_heavy_loss(stays, len(stays), name)
     return _on_local_clock(stays, absolute, zone, None if offset is None else offset[kept], name)
 
 
@@ -71,8 +72,8 @@ def _read_rows(source: Source, settings: StaySettings) -> tuple[Stays, dict[str,
         clock=Clock.covering(None, 0, 0),
         reading=Reading(len(table), len(user_ids), table.n_files, table.form, names, start.form),
         person=person,
-        start=start.seconds.astype(np.int64),
-        end=end.seconds.astype(np.int64),
+        start=_as_integers(start.seconds),
+        end=_as_integers(end.seconds),
         inferred=inferred,
         longitude=longitude,
         latitude=latitude,
@@ -80,6 +81,18 @@ def _read_rows(source: Source, settings: StaySettings) -> tuple[Stays, dict[str,
     )
     offset = columns["tz_offset"].numbers() if "tz_offset" in columns and start.absolute else None
     return _with_optional_columns(stays, columns), faults, start.absolute, offset
+
+
+def _as_integers(seconds: np.ndarray) -> np.ndarray:
+    """Whole floats as int64, in the same memory."""
+    integers = seconds.view(np.int64)
+    for rows in _blocks(len(seconds)):
+        integers[rows] = seconds[rows].astype(np.int64)
+    return integers
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    return (slice(low, low + ROWS_PER_BATCH) for low in range(0, count, ROWS_PER_BATCH))
 
 
 def _times(
@@ -177,9 +190,9 @@ def _on_local_clock(stays: Stays, absolute: bool, zone: str | None, offset: np.n
     clock = Clock.covering(zone, first, last)
     start, end = stays.start, stays.end
     if zone and not absolute:
-        start, end = clock.instant(stays.start), clock.instant(stays.end)
-        backwards = end < start
-        end[backwards] = clock.instant(stays.end[backwards], second_pass=True)
+        for rows in _blocks(len(stays)):
+            start[rows], first_pass = clock.instant(start[rows]), clock.instant(end[rows])
+            end[rows] = np.where(first_pass < start[rows], clock.instant(end[rows], second_pass=True), first_pass)
     elif source == "the coordinates" and offset is not None and _disagrees(offset, clock.offset(start)):
         # The file knows better than the map what its people's clocks showed.
         if (np.abs(offset) > 14 * 3600).any() or (offset % 900).any():

@@ -1,6 +1,8 @@
 """Stays as flat arrays, and writing them out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -85,6 +87,14 @@ class Stays:
         loss = Loss(before.rows + int(rows.sum()), before.people + self.n_people - kept.n_people)
         return replace(kept, losses=self.losses | {rule: loss})
 
+    def counting(self, other: "Stays") -> "Stays":
+        """The same stays, with the losses of other people's added to their own."""
+        losses = dict(self.losses)
+        for rule, loss in other.losses.items():
+            before = losses.get(rule, Loss(0, 0))
+            losses[rule] = Loss(before.rows + loss.rows, before.people + loss.people)
+        return replace(self, losses=losses, trimmed=self.trimmed + other.trimmed)
+
     def to_frame(self) -> pd.DataFrame:
         """The five standard columns and the label, in local time."""
         return self._to_arrow().to_pandas()
@@ -106,19 +116,23 @@ def _named(codes: np.ndarray, names: np.ndarray | tuple[str, ...]) -> pa.Array:
     return pa.array(names, pa.large_string()).take(pa.array(codes, mask=codes < 0))
 
 
-def write_clean(stays: Stays, path: Path | str) -> None:
+def write_clean(stays: Stays | Iterable[Stays], path: Path | str) -> None:
     """Write the five standard columns and the label, in local time, as CSV, gzipped CSV or Parquet."""
     path = Path(path)
     if path.suffix.lower() in GEO_SUFFIXES | UNREAD_SUFFIXES | ARCHIVE_SUFFIXES:
         raise InputError(f"Stays cannot be written as {path.name}. End the name in .csv, .csv.gz or .parquet.")
-    table = stays._to_arrow()
+    tables = (part._to_arrow() for part in ([stays] if isinstance(stays, Stays) else stays))
+    first = next(tables)
+    batches = (batch for table in chain([first], tables) for batch in table.to_batches())
     with atomic(path) as scratch:
         if path.suffix.lower() in PARQUET_SUFFIXES:
-            pq.write_table(table, scratch)
+            with pq.ParquetWriter(scratch, first.schema) as writer:
+                for batch in batches:
+                    writer.write_batch(batch)
             return
         try:
             with connect() as connection:
-                connection.from_arrow(table).write_csv(
+                connection.from_arrow(pa.RecordBatchReader.from_batches(first.schema, batches)).write_csv(
                     str(scratch.resolve()),
                     sep="\t" if ".tsv" in path.suffixes else ",",
                     compression=COMPRESSIONS.get(path.suffix.lower(), "none"),

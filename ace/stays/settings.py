@@ -36,3 +36,6 @@ class StaySettings:
     max_stays_per_chain: int = setting(288, "A file with more stays on one person's day is refused.", ge=1)
     max_stay_days: int = setting(366, "A file with a longer stay is refused.", ge=1)
     max_span_days: int = setting(7305, "A file whose stays span more days is refused.", ge=1, le=40_000)
+
+    partition_stays: int = setting(250_000, "Stays prepared and embedded at once; results do not depend on it.", ge=1)
+    dask_scheduler: str | None = setting(None, "Run the partitions on this Dask cluster, as in tcp://HOST:8786.")

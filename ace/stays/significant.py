@@ -1,13 +1,13 @@
 """Each person's significant places, and what each is to them: home, main other place or elsewhere."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from ace.core.geo import unproject
-from ace.core.progress import Progress
 from ace.stays.chains import DAY_SECONDS, Role
 from ace.stays.clock import is_weekend
-from ace.stays.hometable import listed_homes
 from ace.stays.linking import link
 from ace.stays.records import Stays
 from ace.stays.settings import StaySettings
@@ -21,10 +21,18 @@ MIN_CHECKIN_NIGHTS = 3
 
 
 def find_places(
-    stays: Stays, x: np.ndarray, y: np.ndarray, crs: str, settings: StaySettings, progress: Progress
+    stays: Stays,
+    x: np.ndarray,
+    y: np.ndarray,
+    crs: str,
+    settings: StaySettings,
+    listed: Callable[[pd.DataFrame], np.ndarray] | None = None,
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """Each stay's row in the table of places, and that table, sorted by person and first visit."""
-    place = _number_places(stays, link(stays.person, x, y, settings.place_radius_metres, progress))
+    """Each stay's row in the table of places, and that table, sorted by person and first visit.
+
+    `listed` tells which of the places the user's own table calls home.
+    """
+    place = _number_places(stays, link(stays.person, x, y, settings.place_radius_metres))
     first_stay = np.flatnonzero(np.diff(np.maximum.accumulate(place), prepend=-1))
     person = stays.person[first_stay]
 
@@ -41,7 +49,7 @@ def find_places(
     seconds = np.bincount(place, stays.end - stays.start)
     start, end = stays.clock.reading(stays.start), stays.clock.reading(stays.end)
     night, slept = _nights(stays, place, start, end)
-    could_be_home = listed_homes(places, stays, crs, settings) if settings.home_table_path else slept
+    could_be_home = listed(places) if listed else slept
     is_home = _best_of_each(person, could_be_home, night, seconds)
     # By working days' daytime, or one weekend away would outweigh a week at work.
     is_main = _best_of_each(person, ~is_home, np.bincount(place, _working_daytime(start, end, settings)), seconds)
