@@ -6,7 +6,7 @@ from ace.core.arrays import unit_rows
 from ace.stays.routines import Activities
 
 SAMPLE = 4096
-TOTALS_WEIGHT = 1.2
+TOTALS_WEIGHT = 1.8
 
 
 class RoutineTargets:

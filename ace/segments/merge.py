@@ -8,7 +8,7 @@ from ace.segments.variance import group_means
 LEAST_VARIANCE = 1e-6
 # Ashman's D: the distance between two means, in their groups' spread along it. A bell curve cut in two has 2.6.
 WELL_APART = 3.0
-MOST_DISCOUNT = 4.0
+MOST_DISCOUNT = 2.5
 # Added to the variance left, so that trifles do not gain weight where almost everything is explained.
 UNEXPLAINABLE = 0.03
 MOST_AXES = 64
