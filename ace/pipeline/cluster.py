@@ -1,7 +1,11 @@
 """The clustering stage."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from ace.config import Config, keys_of
 from ace.core.errors import InputError
@@ -13,6 +17,8 @@ from ace.experiment.prepared import load_panel
 from ace.segments.clustering import Clustering, cluster_people
 from ace.segments.settings import SegmentSettings
 from ace.stays.chains import DAY_TYPES, DayType
+
+log = logging.getLogger(__name__)
 
 
 def checked_day_type(day_type: str) -> DayType:
@@ -28,13 +34,26 @@ def clustering_config(folder: Folder, settings: Mapping[str, Any]) -> Config:
 
 
 def find_clusterings(
-    folder: Folder, day_types: Iterable[DayType], config: Config, progress: Progress = silent
+    folder: Folder, day_types: Sequence[DayType], config: Config, progress: Progress = silent
 ) -> Iterator[Clustering]:
     panel, settings = load_panel(folder), config.part(SegmentSettings)
+    # With days of one type only, the overall vectors are that type's, and so are the segments.
+    one_type, found = np.ptp(panel.chains.weekend.astype(int)) == 0, None
     for day_type in day_types:
         person, vectors = load_vectors(folder, day_type)
         named = renamed(progress, f"{day_type.capitalize()} segments")
-        yield cluster_people(vectors, person, panel, day_type, settings, config.seed, named)
+        known = found if one_type and len(person) else None
+        try:
+            clustering = cluster_people(vectors, person, panel, day_type, settings, config.seed, named, known)
+        except InputError as error:
+            if len(day_types) == 1:
+                raise
+            # A number that suits weekdays need not suit weekends, and should not cost the run its report.
+            log.warning("%s: %s The number was chosen instead.", day_type.capitalize(), error)
+            chosen = replace(settings, segments=None)
+            clustering = cluster_people(vectors, person, panel, day_type, chosen, config.seed, named)
+        found = clustering.found if len(person) else found
+        yield clustering
 
 
 def keep_clustering(folder: Folder, clustering: Clustering) -> None:

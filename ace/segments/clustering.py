@@ -48,9 +48,10 @@ def cluster_people(
     settings: SegmentSettings,
     seed: int,
     progress: Progress = silent,
+    found: Segmentation | None = None,
 ) -> Clustering:
-    """Find and judge the segments of `vectors`, which has a row for each of `person`."""
-    found = find_segments(vectors, settings, seed, progress)
+    """Find and judge the segments of `vectors`, which has a row for each of `person`, unless they are `found`."""
+    found = found or find_segments(vectors, settings, seed, progress)
     quality = weigh_evidence(found, panel, person, day_type) | {"requested": asdict(settings) | {"seed": seed}}
     user_ids = panel.chains.user_ids[person]
     return Clustering(day_type, person, user_ids, found, quality, representatives(vectors, found.labels, user_ids))

@@ -109,8 +109,8 @@ class DataCheck:
             yield "Most people have a single day, so segments describe that day and not a routine."
         if 2 * self.homes_found < self.users:
             yield (
-                f"Home is known for {self.homes_found:,} of {counted(self.users)}, and census profiles rest on those "
-                "alone. If you know people's homes, set home_table_path."
+                f"Home is known for {self.homes_found:,} of {counted(self.users)}, which weakens maps and census "
+                "profiles. If you know people's homes, set home_table_path."
             )
         for day_type, users in (("weekday", self.users_with_weekday), ("weekend", self.users_with_weekend)):
             if not users:
