@@ -17,6 +17,8 @@ from ace.stays.chains import Chains, DayType
 
 # On a CPU, few enough to stay in the cache.
 TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 131_072}
+# In bf16 a CPU keeps megabytes for each shape that it has met, so blocks come in few sizes.
+CHAIN_MULTIPLE = 32
 LEAST_DAY_WEIGHT = 0.01
 
 
@@ -60,8 +62,9 @@ def generate_user_embeddings(
     # In order of length, so that one long chain does not widen the rows of many short ones.
     order = np.argsort(chains.lengths, kind="stable")
     block = np.cumsum(chains.lengths[order] + 1) // TOKENS_AT_ONCE[dataset.device.type]
+    edges = np.unique((np.flatnonzero(np.diff(block)) + 1) // CHAIN_MULTIPLE * CHAIN_MULTIPLE)
     done = 0
-    for chosen in np.split(order, np.flatnonzero(np.diff(block)) + 1):
+    for chosen in np.split(order, edges[edges > 0]):
         day = embed_chains(model, dataset, chosen, settings.precision)
         identity = torch.from_numpy(dataset.identity[chosen]).to(dataset.device)
         sums.index_put_((identity,), day * day.new_tensor(weight[chosen, None]), accumulate=True)
