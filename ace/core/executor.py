@@ -43,12 +43,13 @@ def _connected(scheduler: str) -> Iterator["Client"]:
     try:
         import dask
         from distributed import Client, KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm import CommClosedError, get_address_host_port
     except ImportError:
         raise InputError(
             f"dask_scheduler is set, but Dask is not installed. Run pip install 'ace-mobility[dask]', {WITHOUT_DASK}."
         ) from None
     try:
+        get_address_host_port(scheduler)  # a client that fails on a malformed address hangs at exit
         client = Client(scheduler, timeout=ANSWER_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(

@@ -119,6 +119,7 @@ def test_without_dask_or_a_scheduler_the_message_says_what_to_do(command, small_
         check = ["check", small_city.stays, "--set", f"dask_scheduler=tcp://127.0.0.1:{unheard.getsockname()[1]}"]
         status, _, errors = command(*check)
         assert (status, "No Dask scheduler answers" in errors) == (2, True)
+        assert "tcp://HOST:8786" in command(*check[:-1], "dask_scheduler=127.0.0.1:port")[2]
         monkeypatch.setitem(sys.modules, "distributed", None)
         status, _, errors = command(*check)
         assert (status, "ace-mobility[dask]" in errors) == (2, True)
