@@ -1,0 +1,69 @@
+"""A forecaster's errors and a graph's homophily, as tables that fit 80 columns."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+from rich import box
+from rich.table import Table
+
+from ace.core.terminal import console
+from ace.traffic.analysis import Analysis
+from ace.traffic.figures import METHOD_NAMES
+from ace.traffic.forecaster import METHOD, Forecaster
+from ace.traffic.timeline import step_text
+
+MEASURES = ("mae", "rmse", "mape")
+
+
+def print_scores(forecaster: Forecaster) -> None:
+    metrics, scores = forecaster.metrics, forecaster.scores()
+    scale = scores["rmse"].max()
+    number = ",.0f" if scale >= 1000 else ".1f" if scale >= 100 else ".2f" if scale >= 0.5 else ".2g"
+    headings = [
+        f"{word}\n{measure}"
+        for name in METHOD_NAMES.values()
+        for word, measure in zip(
+            [*name.replace("Historical", "Hist.").split(), "", ""], ("MAE", "RMSE", "MAPE"), strict=False
+        )
+    ]
+    table = _table("Ahead", headings)
+    for ahead, rows in scores.groupby("step", sort=False):
+        label = ahead
+        if ahead != "all" and metrics["step_seconds"]:
+            label = step_text(int(ahead) * metrics["step_seconds"])
+        figures = rows.assign(mape=rows["mape"] / 100).to_dict("records")
+        cells = [_cell(row[name], ".1%" if name == "mape" else number) for row in figures for name in MEASURES]
+        table.add_row(label, *cells, style="bold" if ahead == "all" else None)
+    _show(f"Errors on the test part, over {metrics['windows']['test']:,} windows", table)
+    best = scores[scores["step"] == "all"].set_index("method")["mae"].idxmin()
+    if best != METHOD:
+        console.print(f"The {METHOD_NAMES[best].lower()} has a lower MAE than the model here.", style="yellow")
+
+
+def print_homophily(analysis: Analysis) -> None:
+    table = _table("Graph", ["Nodes", "Links", "Intra", "Inter", "Continuity"])
+    for row in analysis.homophily.itertuples():
+        shares = (_cell(share, ".1%") for share in (row.intra, row.inter, row.continuity))
+        table.add_row(row.graph.replace("_", " "), f"{row.nodes:,}", f"{row.links:,}", *shares)
+    _show(f"Homophily: how often linked nodes read within {analysis.tolerance:.3g} of each other", table)
+    key = "Intra: at the same step. Inter: one step apart. Continuity: still, a step later."
+    console.print(key, style="dim", soft_wrap=False)
+
+
+def _table(first: str, headings: Iterable[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
+    table.add_column(first, style="cyan", no_wrap=True)
+    for heading in headings:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def _cell(value: float, form: str) -> str:
+    return "-" if pd.isna(value) else format(value, form)
+
+
+def _show(title: str, table: Table) -> None:
+    console.print()
+    console.print(title, style="bold")
+    console.print(table, soft_wrap=False)
+    console.print()

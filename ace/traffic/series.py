@@ -1,0 +1,167 @@
+"""Reading a series: a DataFrame with a row for each regular step, a column for each node, and NaN for gaps."""
+
+import logging
+import re
+from dataclasses import replace
+from datetime import UTC, tzinfo
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ace.core.columns import Column, matches
+from ace.core.errors import InputError
+from ace.core.sources import Part, Source
+from ace.core.tables import Table, name_key
+from ace.core.times import is_clock_only, on_dates, read_times
+from ace.traffic import grids
+from ace.traffic.grids import INDEX, ROW, Grid
+from ace.traffic.settings import SeriesSettings
+from ace.traffic.timeline import place_times, refuse_too_large, shown_twice, stated_times
+
+log = logging.getLogger(__name__)
+
+WHAT = "series"
+TIME_NAMES = ("time", "timestamp", "datetime", "start_time", "date", "ds")
+NODE_KINDS = ("node", "sensor", "station", "detector", "site", "zone", "area", "location", "link", "unique", "")
+NODE_NAMES = tuple(name for kind in NODE_KINDS for name in (kind + "_id", kind) if name)
+DATE = r"\d[-/.]\w+[-/.]\d|\d:\d\d"
+READING = re.compile(r"(?i)[-+]?[\d.,]+(e[-+]?\d+)?|nan?|")
+
+
+def read_series(source: Grid, settings: SeriesSettings | None = None) -> pd.DataFrame:
+    """A wide or long table, or an array of (steps, nodes) or (steps, nodes, channels)."""
+    settings, name = settings or SeriesSettings(), grids.name_of(source, WHAT)
+    if isinstance(source, np.ndarray) or grids.suffix_of(source) in (".npy", ".npz"):
+        series = _from_array(grids.read_array(source, WHAT), settings, name)
+    else:
+        series = _from_table(source, settings, name)
+    gaps = np.isinf(series) | (series == np.float32(settings.missing_value))
+    series = series.mask(gaps).rename_axis(columns="node")
+    if series.isna().all(axis=None):
+        raise InputError(f"{name} holds no readings. Give a row for each time and a column for each node.")
+    return series
+
+
+def _from_array(array: np.ndarray, settings: SeriesSettings, name: str) -> pd.DataFrame:
+    if array.ndim not in (2, 3):
+        raise InputError(f"{name} has the shape {array.shape}. Give (steps, nodes) or (steps, nodes, channels).")
+    array = np.atleast_3d(array)
+    steps, nodes, channels = array.shape
+    refuse_too_large(steps, nodes, name)
+    channel = settings.channel or "0"
+    if channel not in map(str, range(-channels, channels)):
+        raise InputError(f"channel is {channel!r}, but the array has 0 to {channels - 1}. Give one, or -1, the last.")
+    if channels > 1 and not settings.channel:
+        log.info("Reading channel 0 of %d; choose another with --set channel=N.", channels)
+    ids = grids.positions(nodes)
+    if settings.node_ids_path:
+        ids = Path(settings.node_ids_path).expanduser().read_text("utf-8-sig", "replace").replace(",", " ").split()
+        if not len(set(ids)) == len(ids) == nodes:
+            raise InputError(f"{settings.node_ids_path} must list {nodes:,} different ids, one for each node.")
+    return pd.DataFrame(np.array(array[:, :, int(channel)], np.float32), stated_times(steps, settings), ids)
+
+
+def _from_table(source: Source, settings: SeriesSettings, name: str) -> pd.DataFrame:
+    parts = [_with_header(part) for part in grids.read_with_index(source, WHAT)]
+    refuse_too_large(len(parts[0].cells), len(parts[0].header) - 1, name)
+    time_name = _time_name(parts[0])
+    if time_name is None:
+        return _without_times(parts, settings, name)
+    table = Table(parts, name)
+    column, others = table.column(time_name), [other for other in table.columns if other not in (time_name, INDEX)]
+    if is_clock_only(column):
+        date_name = table.require("date", "day", way_out="Its times of day need a date.")
+        column, others = on_dates(column, table.column(date_name)), [other for other in others if other != date_name]
+    if node_name := table.find(*NODE_NAMES):
+        node, ids = table.column(node_name).ids()
+        if (node < 0).any():
+            table.column(node_name).refuse(node < 0, "is not a node id. Fill it in, or remove the row.")
+        values = grids.numbers_of(table, [_value_name(table, [o for o in others if o != node_name], settings)])
+    else:
+        node, ids, values = np.zeros(len(table), int), np.array(others), grids.numbers_of(table, others)
+    if not values.size:
+        raise InputError(f"{name} holds no readings. Give a row for each time and a column for each node.")
+    return _on_grid(column, node, ids.tolist(), values, settings, name)
+
+
+def _with_header(part: Part) -> Part:
+    """Node ids are often numbers, but then they are whole and all different. Any other row of numbers is readings."""
+    dated = bool(part.header and re.search(DATE, part.header[0]))
+    cells = [cell for cell in part.header[dated:] if cell != INDEX]
+    could_be_ids = not dated and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+    if not part.form.startswith("text") or could_be_ids or not all(map(READING.fullmatch, cells)):
+        return part
+    part = grids.with_header_as_row(part)
+    names = ["time", *part.header[:-1]] if dated else part.header
+    return replace(part, cells=part.cells.rename_columns(names), header=names)
+
+
+def _time_name(part: Part) -> str | None:
+    """A column with one of the usual names, else a first column or saved index that holds dates."""
+    keys = {name_key(column): column.strip() for column in part.header}
+    if named := [keys[name_key(name)] for name in TIME_NAMES if name_key(name) in keys]:
+        return named[0]
+    for column, values in zip(part.header, part.cells.columns, strict=True):
+        if column in (INDEX, part.header[0]):
+            sample = Column(column, values.drop_null()[:20], str).text()
+            if len(sample) and matches(sample, DATE).all():
+                return column.strip()
+    return None
+
+
+def _without_times(parts: list[Part], settings: SeriesSettings, name: str) -> pd.DataFrame:
+    if len(parts) > 1:
+        raise InputError(f"{name} is several files with no times to put them in order. Join them, or add times.")
+    table = grids.with_every_row(parts[0])
+    if table.find(*NODE_NAMES):
+        raise table.lacks("column 'time'", "Add it, or rename the column that holds it.")
+    nodes = [column for column in table.columns if column not in (INDEX, ROW)]
+    values = grids.numbers_of(table, nodes)
+    # Spreadsheets leave empty rows at the foot.
+    steps = np.flatnonzero(np.isfinite(values).any(axis=1)).max(initial=-1) + 1
+    return pd.DataFrame(values[:steps], stated_times(steps, settings), nodes)
+
+
+def _value_name(table: Table, others: list[str], settings: SeriesSettings) -> str:
+    if len(others) == 1 and not settings.channel:
+        return others[0]
+    return table.require(settings.channel or "value", way_out="Name the one to forecast with --set channel=COLUMN.")
+
+
+def _on_grid(
+    column: Column, node: np.ndarray, ids: list[str], values: np.ndarray, settings: SeriesSettings, name: str
+) -> pd.DataFrame:
+    """Each row of `values` holds one node's reading, or in a wide table those of all."""
+    times = read_times([_with_clock(column)], settings.date_order)[0]
+    index, position = place_times(column, times, len(ids), settings, _own_zone(column), name)
+    width = values.shape[1]
+    cell = position * (len(ids) // width) + node
+    first = np.unique(cell, return_index=True)[1]
+    grid = np.full((len(index) * len(ids) // width, width), np.nan, np.float32)
+    grid[cell[first]] = values[first]
+    if len(first) < len(cell):
+        differs = ~np.isclose(grid[cell], values, equal_nan=True).all(axis=1) & ~shown_twice(times, settings)
+        if differs.any():
+            column.refuse(
+                differs, "occurs twice with different readings. Keep one; if the clocks went back, set timezone."
+            )
+    return pd.DataFrame(grid.reshape(len(index), len(ids)), index, ids)
+
+
+def _with_clock(column: Column) -> Column:
+    """A daily series has dates alone, which stand for midnight."""
+    if pa.types.is_timestamp(column.values.type):
+        return column
+    dated = pc.replace_substring_regex(column.text(), r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
+    return replace(column, values=pc.replace_substring_regex(dated, r"^(\d+[-/.]\w+[-/.]\d+)$", r"\1 00:00"))
+
+
+def _own_zone(column: Column) -> tzinfo | str:
+    """The zone that times carry, or the offset that the first is written with; else UTC."""
+    if pa.types.is_timestamp(column.values.type):
+        return column.values.type.tz or UTC
+    offset = re.search(r":\d\d(?:\.\d+)? ?([-+]\d\d):?(\d\d)?$", str(column.values[0].as_py()))
+    return f"{offset[1]}:{offset[2] or '00'}" if offset else UTC
