@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ace.cli import compare, places, run, segments, settings, simulate
+from ace.cli import compare, places, run, segments, settings, simulate, traffic
 from ace.core.errors import AceError, InputError
 from ace.core.terminal import NoticeHandler, console, error_console
 
@@ -22,6 +22,7 @@ app.command("assign")(segments.assign)
 app.command("simulate")(simulate.simulate)
 app.command("settings")(settings.settings)
 app.add_typer(places.app, name="places")
+app.add_typer(traffic.app, name="traffic")
 
 
 def _show_version(wanted: bool) -> None:
