@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
@@ -54,12 +54,25 @@ class Config(
         return kind(**{name: getattr(self, name) for name in keys_of(kind)})
 
     def changed(self, values: Mapping[str, Any], allowed: Iterable[str], purpose: str) -> "Config":
-        """A copy with new values for some of the `allowed` keys. `purpose` completes "cannot be changed when"."""
-        values = _nested(values)
-        _refuse_unknown(values, Config)
-        if refused := sorted(values.keys() - set(allowed)):
+        """A copy with new values for some of the `allowed` keys; others may only repeat what they are.
+
+        `purpose` completes "cannot be changed when".
+        """
+        config, allowed = load_config(asdict(self), **values), list(allowed)
+        if refused := [key for key in config.differences(self) if key not in allowed]:
             raise InputError(f"{refused[0]} cannot be changed when {purpose}. These can: {', '.join(allowed)}.")
-        return _validate(asdict(self) | values)
+        return config
+
+    def differences(self, other: "Config") -> list[str]:
+        """The keys whose values differ. Two ways to write one path do not."""
+        mine, theirs = asdict(self.with_absolute_paths()), asdict(other.with_absolute_paths())
+        return [key for key in mine if mine[key] != theirs[key]]
+
+    def with_absolute_paths(self) -> "Config":
+        """The settings as they are saved, so that they hold from any working directory."""
+        given = {key: value for key in keys_of(Config) if key.endswith("_path") and (value := getattr(self, key))}
+        paths: dict[str, Any] = {key: str(Path(value).expanduser().absolute()) for key, value in given.items()}
+        return replace(self, **paths)
 
 
 SECTIONS: dict[str, Any] = {

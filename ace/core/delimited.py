@@ -115,7 +115,8 @@ def _has_subheader(rows: list[list[str]]) -> bool:
     if not any(cell.strip("-=") for cell in first):
         return any(first)
     numbers = Counter(index for row in rest for index, cell in enumerate(row) if LOOKS_LIKE_A_VALUE.fullmatch(cell))
-    return _is_words(first) and sum(bool(cell) and 2 * numbers[i] > len(rest) for i, cell in enumerate(first)) > 1
+    described = [cell for i, cell in enumerate(first) if cell and numbers[i] > max(len(rest) / 2, 1)]
+    return _is_words(first) and len(described) > 1
 
 
 def read_delimited(

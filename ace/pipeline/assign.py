@@ -17,7 +17,7 @@ from ace.experiment.clustering import has_clustering, load_clustering
 from ace.experiment.folder import Folder
 from ace.experiment.prepared import load_pois
 from ace.pipeline.export import embed_people
-from ace.pipeline.inputs import Inputs, split_frames, with_absolute_paths
+from ace.pipeline.inputs import Inputs, split_frames
 from ace.pipeline.study import given_pois, open_place_source, read_study, refuse_overwriting
 from ace.places.sources import PlaceSource
 from ace.segments.assign import Assigner
@@ -42,10 +42,8 @@ def assign_people(
     # Stays go to a cluster only when asked: the run's own may be gone, or someone else's by now.
     saved = replace(folder.config, dask_scheduler=None)
     settings, frames = split_frames(values)
-    # Repeating one of the run's own settings changes nothing, so the same options serve both commands.
-    repeated = with_absolute_paths(saved.changed(settings, settings, ""))
-    changes = {key: value for key, value in settings.items() if getattr(repeated, key, 0) != getattr(saved, key, 1)}
-    inputs = Inputs(saved.changed(changes, FREE_KEYS, "assigning people with a trained model"), frames)
+    inputs = Inputs(saved.changed(settings, FREE_KEYS, "assigning people with a trained model"), frames)
+    changes = inputs.config.differences(saved)
     if out:
         refuse_overwriting(out, inputs)
     study = read_study(inputs, _same_source(folder, inputs, [*changes, *frames]), None, progress)
@@ -73,8 +71,10 @@ def _same_source(folder: Folder, inputs: Inputs, changed: list[str]) -> PlaceSou
     record = folder.record
     trained = record["fingerprints"]["place_source"]
     way_out = "Give the one that it was trained with, or train a new model."
+    # A label column that the run also had may go by another name.
+    kinds = SOURCE_KEYS | ({} if folder.config.label_column else {"label_column": "labels"})
     for key in changed:
-        if SOURCE_KEYS.get(key, trained["kind"]) != trained["kind"]:
+        if kinds.get(key, trained["kind"]) != trained["kind"]:
             raise InputError(f"{key} was given, but the model's place source is {trained['kind']!r}. {way_out}")
     pois = given_pois(inputs) if "poi_path" in changed else load_pois(folder)
     inputs = Inputs(replace(inputs.config, loc_embedding_type=trained["kind"]), inputs.frames)

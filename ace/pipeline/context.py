@@ -21,7 +21,7 @@ from ace.personas.geography import locate_people
 from ace.personas.settings import PersonaSettings
 from ace.personas.weights import read_weights
 from ace.personas.zones import read_zones
-from ace.pipeline.inputs import Inputs, split_frames, with_absolute_paths
+from ace.pipeline.inputs import Inputs, split_frames
 from ace.places.digest import digest
 from ace.places.pois import Pois
 from ace.stays.chains import Chains
@@ -62,7 +62,7 @@ def change_context(folder: Folder, values: Mapping[str, Any], progress: Progress
     if not values:
         return
     settings, frames = split_frames(values)
-    config = with_absolute_paths(folder.config.changed(settings, REPORT_KEYS, "writing a report"))
+    config = folder.config.changed(settings, REPORT_KEYS, "writing a report").with_absolute_paths()
     inputs, panel, context = Inputs(config, frames), load_panel(folder), load_context(folder)
     for part, (source_key, *others) in READ_BY.items():
         if source_key not in settings and not settings.keys() & set(others):

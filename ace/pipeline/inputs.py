@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from ace.config import SHORT_NAMES, Config, keys_of, load_config
+from ace.config import SHORT_NAMES, Config, load_config
 from ace.core.errors import InputError
 from ace.core.tables import Source
 
@@ -38,10 +37,3 @@ def split_frames(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, p
     if refused := sorted(frames.keys() - set(TABLE_KEYS)):
         raise InputError(f"{refused[0]} cannot be a DataFrame. Give a path.")
     return settings | dict.fromkeys(frames), frames
-
-
-def with_absolute_paths(config: Config) -> Config:
-    """The settings as they are saved, so that they hold from any working directory."""
-    given = {key: value for key in keys_of(Config) if key.endswith("_path") and (value := getattr(config, key))}
-    paths: dict[str, Any] = {key: str(Path(value).expanduser().absolute()) for key, value in given.items()}
-    return replace(config, **paths)

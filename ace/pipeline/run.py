@@ -13,7 +13,7 @@ from ace.experiment.folder import Folder, library_versions
 from ace.experiment.naming import make_ace_experiment_paths, remember_run
 from ace.experiment.prepared import has_prepared, save_check, save_pois
 from ace.pipeline.cluster import find_clusterings, keep_clustering
-from ace.pipeline.inputs import Inputs, with_absolute_paths
+from ace.pipeline.inputs import Inputs
 from ace.pipeline.report import Context, read_context, save_context, write_report
 from ace.pipeline.study import Study, given_pois, open_place_source, read_study
 from ace.places.digest import digest
@@ -92,7 +92,7 @@ def _begin(folder: Folder, study: Study, force: bool) -> None:
     comparison_key = digest(pois, config.poi_radius, segment_settings)
     if record.get("comparison_key") != comparison_key:
         folder.clear("report", "compare")
-    write_json(folder.config_file, asdict(with_absolute_paths(config)))
+    write_json(folder.config_file, asdict(config.with_absolute_paths()))
     save_check(folder, study.prepared.check)
     save_pois(folder, study.pois)
     folder.note(

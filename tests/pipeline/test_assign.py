@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_training_people_get_their_own_segments(command, finished, small_city):
-    options = ["--raster", small_city.raster, "--pois", small_city.pois]
+    options = ["--raster", small_city.raster, "--pois", small_city.pois, "--set", "model.d_input=32"]
     assert command("assign", finished, small_city.stays, "--out", "placed.csv", *options)[0] == 0
     placed = pd.read_csv("placed.csv")
     for day_type in ("overall", "weekday", "weekend"):
@@ -35,6 +35,7 @@ def test_another_place_source_is_refused(command, finished, small_city):
     for options, words in [
         (["--raster", other.raster], "not the one that the model knows"),
         (["--pois", other.pois], "place source is 'aether'"),
+        (["--label-column", "user_id"], "place source is 'aether'"),
         (["--set", "loc_embedding_type=none"], "cannot be changed"),
         (["--set", "day_start_hour=4"], "cannot be changed"),
         (["--set", "model.d_input=64"], "cannot be changed"),
