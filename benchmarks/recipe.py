@@ -30,15 +30,19 @@ CITIES = (
     {"routines": 10, "character": 1.5, "bands": 128},
     {"routines": 6, "gaps": 1.4, "deviation": 1.2, "zoning": 0.8, "bands": 48},
 )
+HARD_CITY = {"routines": 12, "gaps": 1.8, "deviation": 1.4, "character": 2, "bands": 48}
+WITHOUT = {
+    "time-use loss": {"time_use_weight": 0},
+    "place filter and swap": {"place_filter": False, "place_swap": False},
+    "roles": {"model.use_roles": False},
+    "smooth times": {"model.time_encoding": "buckets"},
+    "thinning and jitter": {"thinning": 0, "jitter_minutes": 0},
+    "weighted days": {"weight_days": False},
+}
 ABLATIONS = {
     "behaviour": {},
-    "no time-use loss": {"time_use_weight": 0},
-    "no place swap": {"place_swap": False},
-    "no place filter": {"place_filter": False},
-    "no roles": {"model.use_roles": False},
-    "bucketed times": {"model.time_encoding": "buckets"},
-    "no thinning or jitter": {"thinning": 0, "jitter_minutes": 0},
-    "days count alike": {"weight_days": False},
+    **{f"no {part}": settings for part, settings in WITHOUT.items()},
+    "time-use loss alone": {key: value for part in list(WITHOUT.values())[1:] for key, value in part.items()},
     "no place vectors": {"loc_embedding_type": "none"},
 }
 
@@ -88,7 +92,12 @@ class Bench:
         panel = load_panel(experiment.folder)
         area = confound_groups(panel.chains, panel.places, np.arange(panel.chains.n_people))["home_area"]
         groups = KMeans(8, n_init=10, random_state=0).fit_predict(unit_rows(experiment.embeddings().to_numpy()))
-        return {"verdict": experiment.quality()["verdict"], "AMI area": adjusted_mutual_info_score(area, groups)}
+        quality = experiment.quality()
+        return {
+            "verdict": quality["verdict"],
+            "AMI area": adjusted_mutual_info_score(area, groups),
+            "AMI sampling": max(quality["confounds"].get(name, 0.0) for name in ("days_seen", "share_of_day_seen")),
+        }
 
     def targets(self, seeds):
         for seed, shape in zip(seeds, CITIES, strict=False):
@@ -116,10 +125,11 @@ class Bench:
             show("New York", self.new_york(recipe="published", seed=seeds[0]))
 
     def ablation(self, seeds):
-        city = self.city(seeds[0], **CITIES[2] | {"routines": 10, "character": 1.5})
+        city = self.city(seeds[0], **HARD_CITY)
         for name, settings in ABLATIONS.items():
             show(f"{name}: city", self.simulated(city, seed=seeds[0], **settings)[1])
             if self.data:
+                show(f"{name}: Nantes", self.nantes(seed=seeds[0], **settings))
                 show(f"{name}: New York", self.new_york(seed=seeds[0], **settings))
 
 

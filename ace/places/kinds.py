@@ -14,7 +14,7 @@ FEWEST_HOMES = 30
 SAMPLE = 20_000
 
 
-def find_kinds(chains: Chains, places: PlaceVectors, seed: int, damp_address: bool = True) -> PlaceKinds:
+def find_kinds(chains: Chains, places: PlaceVectors, seed: int) -> PlaceKinds:
     """Group the stays' places into a few kinds. Labels are kinds already, and keep their meaning at home too."""
     rng = np.random.default_rng(seed)
     size = max(places.size, 1)
@@ -25,7 +25,7 @@ def find_kinds(chains: Chains, places: PlaceVectors, seed: int, damp_address: bo
     centre, damping = np.zeros(size), np.eye(size)
     kind_of_row, signature = np.zeros(len(places.table), dtype=np.int32), np.zeros((0, 0))
     if len(away):
-        if damp_address and not places.names:
+        if not places.names:
             damping = address_filter(_sample_vectors(chains, places, known & at_home, rng))
         centre = away.mean(axis=0)
         spread = ((away - centre) @ damping).std()
