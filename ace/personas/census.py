@@ -1,4 +1,4 @@
-"""The census: reading it, joining it to the zones, and telling traits from other columns."""
+"""The census: reading it, and joining it to the zones."""
 
 import logging
 import re
@@ -10,19 +10,14 @@ import pandas as pd
 from ace.core.errors import InputError
 from ace.core.tables import Source, name_key, read_table
 from ace.personas.settings import PersonaSettings
+from ace.personas.traits import NOT_TRAITS, column_named, residents_column, words_of, zone_traits
 
 log = logging.getLogger(__name__)
 
-MOST_TRAITS = 300
 NO_VALUE = -1e8  # the US Census Bureau writes -666666666 and the like for an estimate that it does not have
-POPULATION_WORDS = {"pop", "population", "residents", "inhabitants", "persons", "people", "totpop", "totalpop"}
-FILLER_WORDS = {"total", "tot", "all", "usual", "resident", "est", "estimate", "count"}
-SHARE_WORDS = {"pct", "percent", "perc", "share", "prop"}
-NOT_TRAITS = {"id", "fid", "objectid", "geoid", "code", "fips", "year", "shape", "moe", "unnamed"}
-NOT_TRAITS |= {"lat", "lon", "lng", "latitude", "longitude", "easting", "northing"}
-NOT_COUNTS = {"median", "mean", "avg", "average", "density", "rate", "index", "score", "rank", "per", "area", "price"}
-NOT_COUNTS |= {"income", "rent", *SHARE_WORDS}
 ROW_NUMBERS = ("fid", "objectid", "index")
+# The US Census Bureau's prefix, zeros that spreadsheets drop, and the decimal that a column of floats adds.
+ID_TRIMMINGS = r"^(\d{7}US)?0*|\.0$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +48,7 @@ def read_census(source: Source) -> Census:
             numbers[column] = table.numbers(column)
         except InputError:
             if pd.to_numeric(cells.str.replace(r"[,%]", "", regex=True), errors="coerce").count() > 0.8 * cells.count():
-                if cells.is_unique and _words(column) & NOT_TRAITS:
+                if cells.is_unique and words_of(column) & NOT_TRAITS:
                     continue
                 raise
     figures = pd.DataFrame(numbers).dropna(axis="columns", how="all")
@@ -71,11 +66,9 @@ def join_census(zones: pd.DataFrame, census: Census, settings: PersonaSettings) 
         )
     numbers = census.numbers.drop(columns=census_column, errors="ignore")
     figures = numbers.set_axis(keys)[keys.isin(wanted.dropna()).to_numpy()].reindex(wanted).reset_index(drop=True)
-    residents = next((column for column in figures if _is_population(column)), None)
-    if settings.population_column:
-        residents = column_named(figures, settings.population_column, "population_column")
+    residents = residents_column(figures, settings)
     population = figures[residents].clip(lower=0) if residents else None
-    traits = _traits(figures, residents, settings)
+    traits = zone_traits(figures, residents, settings)
     if population is None:
         log.info("The census has no column of residents, so segments are compared with the sample alone.")
         return ZoneFigures(zone_column, traits, None)
@@ -84,17 +77,13 @@ def join_census(zones: pd.DataFrame, census: Census, settings: PersonaSettings) 
     return ZoneFigures(zone_column, traits, population.to_numpy() / pieces)
 
 
-def column_named(table: pd.DataFrame, name: str, setting: str) -> str:
-    for column in table:
-        if name_key(column) == name_key(name):
-            return column
-    choices = ", ".join(repr(column) for column in table.columns[:30] if column != "geometry")
-    raise InputError(f"{setting} names {name!r}, which is not one of the columns that could serve: {choices}.")
+def _loose(ids: pd.Series) -> pd.Series:
+    return ids.str.replace(ID_TRIMMINGS, "", regex=True).str.casefold()
 
 
 def _keys(one: pd.Series, other: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Ids to match on. Leading zeros, which spreadsheets drop, are ignored unless they tell two ids apart."""
-    loose = one.str.lstrip("0").str.casefold(), other.str.lstrip("0").str.casefold()
+    """Ids to match on. Case and trimmings are ignored unless they tell two ids apart."""
+    loose = _loose(one), _loose(other)
     return loose if (loose[0].nunique(), loose[1].nunique()) == (one.nunique(), other.nunique()) else (one, other)
 
 
@@ -107,10 +96,10 @@ def _id_columns(zones: pd.DataFrame, census: pd.DataFrame, settings: PersonaSett
     if settings.census_id_column:
         ours = [column_named(census, settings.census_id_column, "census_id_column")]
     chosen = settings.zone_id_column or settings.census_id_column
-    values = {column: set(census[column].dropna().str.lstrip("0").str.casefold()) for column in ours}
+    values = {column: set(_loose(census[column].dropna())) for column in ours}
     scores = {}
     for zone_column in theirs:
-        ids = set(zones[zone_column].dropna().str.lstrip("0").str.casefold())
+        ids = set(_loose(zones[zone_column].dropna()))
         for column in ours:
             common, same_name = ids & values[column], name_key(column) == name_key(zone_column)
             by_chance = _could_be_chance(common) and (not same_name or name_key(column) in ROW_NUMBERS)
@@ -130,51 +119,3 @@ def _could_be_chance(common: set[str]) -> bool:
     if not all(re.fullmatch(r"\d*\.?\d*", value) for value in common):
         return False
     return all("." in value or int(value or 0) <= 3 * len(common) + 10 for value in common)
-
-
-def _words(column: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", column).lower()))
-
-
-def _is_population(column: str) -> bool:
-    words, digits = _words(column), re.findall(r"\d+", column)
-    only_years = all(len(number) == 4 for number in digits)
-    return only_years and bool(words & POPULATION_WORDS) and words <= POPULATION_WORDS | FILLER_WORDS
-
-
-def _traits(figures: pd.DataFrame, residents: str | None, settings: PersonaSettings) -> pd.DataFrame:
-    chosen = [column_named(figures, name, "census_columns") for name in settings.census_columns]
-    labels = {column_named(figures, name, "census_labels"): words for name, words in settings.census_labels.items()}
-    columns = chosen or [name for name in figures if name != residents and not _words(name) & NOT_TRAITS]
-    if len(columns) > MOST_TRAITS:
-        raise InputError(f"The census has {len(columns):,} traits; the limit is {MOST_TRAITS}. Set census_columns.")
-    traits: dict[str, pd.Series] = {}
-    for column in columns:
-        values = figures[column]
-        if (values < 0).any():
-            log.warning("The census column %r has negative values, so it has no index and is left out.", column)
-        elif values.nunique() > 1:
-            label = labels.get(column) or _label(column)
-            if residents and column != residents and _counts_people(column, values, figures[residents]):
-                values = values / figures[residents].where(figures[residents] > 0)
-                label += " (per resident)" * (column not in labels)
-            traits[column if label in traits else label] = values
-    if not traits and not residents:
-        raise InputError("The census table has no column of numbers that differ between zones. Check census_columns.")
-    return pd.DataFrame(traits, index=figures.index)
-
-
-def _counts_people(column: str, values: pd.Series, residents: pd.Series) -> bool:
-    """A count would make large zones look rich in every trait."""
-    whole = bool((values.dropna() % 1 == 0).all())
-    return whole and values.max() > 100 and not (values > residents).any() and not _words(column) & NOT_COUNTS
-
-
-def _label(column: str) -> str:
-    """
-    >>> _label("pop_asian_pct_est")
-    '% asian'
-    """
-    words = [word for word in column.split("_") if word.lower() not in {"pop", "est"}]
-    rest = [word for word in words if word.lower() not in SHARE_WORDS]
-    return "% " * (len(rest) < len(words)) + " ".join(rest) if any(rest) else column

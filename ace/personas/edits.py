@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 EDITABLE = ("name", "description", "merge_into")
 COLUMNS = ("segment", "suggested_name", *EDITABLE, "clustering")
 LONGEST = {"name": 80, "description": 600}
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 WAY_OUT = "Correct it, or delete the file and a fresh one will be written."
 
 
@@ -49,6 +50,8 @@ class NamesFile:
 
     def refresh(self, suggested: dict[int, str]) -> None:
         """Leave a file for this clustering at `path`. One that holds edits is moved if need be, but never rewritten."""
+        for workbook in filter(Path.exists, map(self.path.with_suffix, WORKBOOKS)):
+            log.warning("%s is not read. To use its names, save it as 'CSV UTF-8' over %s.", workbook, self.path.name)
         if self.path.exists() and _holds_edits(rows := _read(self.path)):
             if (mark := _mark(rows, self.path)) == self.mark:
                 return

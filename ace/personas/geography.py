@@ -13,11 +13,12 @@ from ace.core.errors import InputError
 from ace.core.geo import metric_crs
 from ace.core.reporting.disclosure import CrossTable, Disclosure, cross_count
 from ace.personas.areas import join_zones
-from ace.personas.census import ZoneFigures, column_named, join_census
+from ace.personas.census import ZoneFigures, join_census
 from ace.personas.context import Context
 from ace.personas.groups import Groups
 from ace.personas.indices import index_scores
 from ace.personas.settings import PersonaSettings
+from ace.personas.traits import column_named
 from ace.personas.weights import population_weights
 from ace.personas.zones import anchor_points, zone_of
 

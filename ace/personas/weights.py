@@ -22,13 +22,13 @@ def read_weights(source: Source, user_ids: np.ndarray, settings: PersonaSettings
     id_column = table.require(*PERSON_NAMES, "id", way_out="Name the column of people's ids user_id.")
     names = (settings.weight_column,) if settings.weight_column else WEIGHT_NAMES
     column = table.require(*names, way_out="Set weight_column to the one that holds the weights.")
-    rows = pd.DataFrame({"id": table.text(id_column), "weight": table.numbers(column)})
+    rows = pd.DataFrame({"id": pd.array(table.text(id_column), "str"), "weight": table.numbers(column)})
     if (negative := rows.weight.to_numpy() < 0).any():
         table.column(column).refuse(negative, "is negative, which a weight cannot be.")
     rows = rows.dropna().drop_duplicates()
     if (twice := rows.id.duplicated()).any():
         raise InputError(f"{table.name} gives {rows.id[twice].iloc[0]!r} two different weights. Keep one row a person.")
-    weights = rows.set_index("id").weight.reindex(user_ids).to_numpy(float)
+    weights = _of_people(rows.set_index("id").weight, pd.Index(user_ids))
     missing = np.isnan(weights)
     if 2 * missing.sum() > len(weights) or not np.nansum(weights):
         raise InputError(
@@ -38,6 +38,14 @@ def read_weights(source: Source, user_ids: np.ndarray, settings: PersonaSettings
     if missing.any():
         log.warning("%s has no weight for %s people; weighted shares leave them out.", table.name, f"{missing.sum():,}")
     return weights
+
+
+def _of_people(weights: pd.Series, people: pd.Index) -> np.ndarray:
+    """Leading zeros, which spreadsheets drop, are ignored unless they tell two ids apart."""
+    ours, theirs = weights.index.str.lstrip("0"), people.str.lstrip("0")
+    if ours.is_unique and theirs.is_unique:
+        weights, people = weights.set_axis(ours), theirs
+    return weights.reindex(people).to_numpy(float)
 
 
 def population_weights(area: np.ndarray, residents: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Zones: reading their polygons, and finding the zone that each person belongs to."""
 
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import geopandas as gpd
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyogrio
 import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
 
 from ace.core.errors import InputError
 from ace.core.geo import DEGREES, parse_crs
@@ -53,14 +55,25 @@ def _read_layer(path: Path, name: str, settings: PersonaSettings) -> pd.DataFram
     try:
         if path.suffix.lower() in PARQUET_SUFFIXES:
             return gpd.read_parquet(path)
-        layers = [layer for layer, geometry in pyogrio.list_layers(path) if geometry]
+        if path.suffix.lower() == ".feather":
+            return gpd.read_feather(path)
+        address = _in_archive(path) if path.suffix.lower() == ".zip" else path
+        layers = [layer for layer, geometry in pyogrio.list_layers(address) if geometry]
         if settings.zones_layer not in layers and (settings.zones_layer or len(layers) > 1):
             raise InputError(f"{name} has the layers {', '.join(layers)}. Set zones_layer to the one with the zones.")
-        return gpd.read_file(path, layer=settings.zones_layer or next(iter(layers), None))
+        return gpd.read_file(address, layer=settings.zones_layer or next(iter(layers), None))
     except InputError:
         raise
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, pa.ArrowException, ValueError, OSError):
+    except (DataSourceError, DataLayerError, BadZipFile, pa.ArrowException, ValueError, OSError):
         raise InputError(f"{name} cannot be read as a map layer. Save it as GeoPackage or GeoJSON.") from None
+
+
+def _in_archive(path: Path) -> str:
+    """Downloads often keep their shapefiles in a folder, where GDAL does not look."""
+    with ZipFile(path) as archive:
+        shapefiles = (name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name)
+        folders = {name.rpartition("/")[0] for name in shapefiles}
+    return f"/vsizip/{path}/{folders.pop()}" if len(folders) == 1 else str(path)
 
 
 def anchor_points(places: pd.DataFrame, people: int, locate_by: str | None) -> tuple[str, np.ndarray]:

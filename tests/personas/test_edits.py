@@ -66,3 +66,9 @@ def test_mistakes_are_named(tmp_path, columns, words):
     edited(tmp_path / "weekday.csv", **columns)
     with pytest.raises(InputError, match=words):
         NamesFile(tmp_path / "weekday.csv", "aaa", 3).edits()
+
+
+def test_names_saved_as_a_workbook_are_not_ignored_in_silence(tmp_path, caplog):
+    (tmp_path / "weekday.xlsx").touch()
+    NamesFile(tmp_path / "weekday.csv", "aaa", 3).refresh(SUGGESTED)
+    assert "weekday.xlsx is not read" in caplog.text

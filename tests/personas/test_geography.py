@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,13 +82,20 @@ def test_every_area_has_enough_people():
     assert sizes.min() >= 60 and len(sizes) > people.sum() / 120
 
 
-@pytest.mark.parametrize("name", ["z.gpkg", "z.geojson", "z.shp", "z.parquet"])
+@pytest.mark.parametrize("name", ["z.gpkg", "z.geojson", "z.shp", "z.parquet", "z.feather"])
 def test_zones_in_any_format_and_crs(tmp_path, name):
     zones = strips(["007", "NA"]).to_crs("EPSG:3035")
-    (zones.to_parquet if name.endswith("parquet") else zones.to_file)(tmp_path / name)
+    {"z.parquet": zones.to_parquet, "z.feather": zones.to_feather}.get(name, zones.to_file)(tmp_path / name)
     read = read_zones(tmp_path / name, DEFAULTS)
     assert read.code.tolist() == ["007", "NA"]
     assert read.total_bounds == pytest.approx([0, 49.9, 2, 50.5], abs=1e-6)
+
+
+@pytest.mark.parametrize("folder", ["", "wards"])
+def test_a_zipped_shapefile(tmp_path, folder):
+    (tmp_path / "in" / folder).mkdir(parents=True)
+    strips(["A", "B"]).to_file(tmp_path / "in" / folder / "z.shp")
+    assert read_zones(shutil.make_archive(tmp_path / "z", "zip", tmp_path / "in"), DEFAULTS).code.tolist() == ["A", "B"]
 
 
 def test_zones_that_cannot_be_used(tmp_path, town):
@@ -122,6 +131,35 @@ def test_a_census_as_people_save_it(tmp_path):
     assert figures.traits[:2].to_numpy().ravel() == pytest.approx([0.2, np.nan, 20.25, 0.6, 900, 12.5], nan_ok=True)
 
 
+@pytest.mark.parametrize("form", ["1400000US0{}", "{}.0"])
+def test_ids_as_offices_and_programs_write_them(form):
+    census = CENSUS.assign(zone=[form.format(code) for code in (6002, 6001)])
+    assert joined(census, ids=("06001", "06002")).population.tolist() == [3000, 1000]
+
+
+@pytest.mark.parametrize("total", ["Total", "Age: Total", "Sex: All persons; measures: Value", "B01003_001E", "popE"])
+def test_counts_become_shares_whatever_their_total_is_called(total):
+    figures = joined(pd.DataFrame({"zone": ["A", "B"], total: [1000, 3000], "oldE": [200, 300], "oldM": [9, 12]}))
+    assert figures.traits.to_dict("list") == {"oldE (per resident)": [0.2, 0.1]}
+
+
+def test_counts_of_something_else_than_residents_need_a_word_from_the_user():
+    census = pd.DataFrame({"zone": ["A", "B"], "Total households": [1000, 3000], "rented": [200, 300]})
+    with pytest.raises(InputError, match="parts of 'Total households', set population_column"):
+        joined(census)
+    assert joined(census, census_columns=("rented",)).traits.rented.tolist() == [200, 300]
+
+
+def test_small_estimated_and_perturbed_counts_are_told_from_percentages():
+    rng, ids = np.random.default_rng(0), [f"Z{number}" for number in range(100)]
+    people = rng.integers(500, 5000, 100)
+    counts = {"small": people // 60, "estimated": people * 0.31, "perturbed": np.append(people[0] + 1, people[1:] // 2)}
+    others = {"old": rng.integers(5, 30, 100), "metres_to_bus": rng.uniform(50, 450, 100)}
+    traits = joined(pd.DataFrame({"zone": ids, "population": people, **counts, **others}), ids).traits
+    assert list(traits) == [*(f"{name} (per resident)" for name in counts), "old", "metres to bus"]
+    assert traits.median()[:3].tolist() == pytest.approx([1 / 60, 0.31, 0.5], abs=0.001)
+
+
 def test_a_census_that_cannot_be_joined():
     with pytest.raises(InputError, match="zone_id_column and census_id_column"):
         joined(CENSUS.assign(zone=["X", "Y"]))
@@ -152,3 +190,10 @@ def test_weighted_shares(town):
 def test_weights_that_cannot_be_used(ids, weights, words):
     with pytest.raises(InputError, match=words):
         read_weights(pd.DataFrame({"user_id": list(ids), "weight": weights}), np.array(["a", "b"], object), DEFAULTS)
+
+
+def test_weights_whose_ids_lost_their_zeros():
+    table = pd.DataFrame({"user_id": [100, 99], "weight": [2, 3]})
+    assert read_weights(table, np.array(["099", "100"], object), DEFAULTS).tolist() == [3, 2]
+    namesakes = read_weights(table, np.array(["099", "100", "99"], object), DEFAULTS)
+    assert namesakes.tolist() == pytest.approx([np.nan, 2, 3], nan_ok=True)
