@@ -23,7 +23,7 @@ GROUPS_AT_ONCE = 2048
 
 
 class Unavailable(InputError):
-    """A method lacks its input or its library. The message goes into the shared report, so it holds no path."""
+    """A method lacks its input or its library. The message is the reason why it is listed as skipped."""
 
 
 class Days(NamedTuple):

@@ -222,9 +222,12 @@ class Analysis:
         outlines = {
             one: list(map(Outline, one.routines)) for one in personas if one.routines and one.segment != UNASSIGNED
         }
-        names = dict(zip(outlines, segment_names(list(outlines.values()), everyone), strict=True))
+        telling = {one: told for one, days in outlines.items() if (told := [day for day in days if not day.is_blank])}
+        names = dict(zip(telling, segment_names(list(telling.values()), everyone), strict=True))
         return [
-            replace(one, name=names[one], description=describe(outlines[one], everyone)) if one in names else one
+            replace(one, name=names.get(one, one.name), description=describe(outlines[one], everyone))
+            if one in outlines
+            else one
             for one in personas
         ]
 

@@ -13,6 +13,7 @@ from ace.personas.habits import CommonChain
 from ace.personas.routines import Routine
 from ace.personas.tables import habit_row
 from ace.personas.vocabulary import listed
+from ace.segments.verdict import STABILITY
 
 MOST_ROWS = 4
 FAINTEST_ROW = 0.04
@@ -57,7 +58,7 @@ def cards(analysis: Analysis, one: PersonaSet) -> list[Card]:
         Card(
             persona,
             [day_panel(analysis, routine) for routine in persona.routines],
-            [*_merged(persona), *_weekend(analysis, one, index), *neighbourhood_facts(analysis, one, index)],
+            [*_caveats(persona, one), *_weekend(analysis, one, index), *neighbourhood_facts(analysis, one, index)],
         )
         for index, persona in enumerate(one.segments)
     ]
@@ -95,9 +96,11 @@ def _line(shares: np.ndarray) -> str:
     return f"0,{heights[0]} {' '.join(points)} 96,{heights[-1]}"
 
 
-def _merged(persona: Persona) -> list[str]:
-    others = listed([str(segment) for segment in persona.merged])
-    return [f"Includes segment{'s' * (len(persona.merged) > 1)} {others}, merged by the analyst."] * bool(others)
+def _caveats(persona: Persona, one: PersonaSet) -> list[str]:
+    if others := listed([str(segment) for segment in persona.merged]):
+        return [f"Includes segment{'s' * (len(persona.merged) > 1)} {others}, merged by the analyst."]
+    stability = dict(enumerate(one.clustering.quality["segment_stability"])).get(persona.segment, 1)
+    return ["Doubtful: this persona does not come back when people are resampled."] * (stability < STABILITY[0])
 
 
 def _weekend(analysis: Analysis, one: PersonaSet, index: int) -> list[str]:

@@ -24,6 +24,8 @@ def describe(days: Sequence[Outline], everyone: dict[str, Outline]) -> str:
 
 
 def _day(outline: Outline, everyone: Outline) -> str:
+    if outline.is_blank:
+        return "too few are seen at the same time and kind of place to describe their day"
     if outline.routine.away is None:
         if (place := distinctive_place(outline, everyone)) is None:
             return f"they are seen most {when(outline.busiest_hour)}, and no kind of place sets them apart"

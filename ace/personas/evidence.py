@@ -40,6 +40,16 @@ COMPARED = (
     ("home_area", "Follows home area", "{:z.2f}"),
     ("seconds", "Seconds", "{:,.0f}"),
 )
+METHOD_WORDS = {
+    "ace": "ACE's default recipe",
+    "ace_published": "ACE as first published",
+    "lda_tba": "topics of the places visited",
+    "se_act_chain": "Word2Vec on half hours",
+    "se_multimodal_trip": "BERT on days as sentences",
+    "time_use": "shares of time, no learning",
+    "sequence": "sequence analysis",
+}
+DECIMALS = 6  # with few, the page's own rounding would make a table differ from the verdict beside it
 SENTENCE_ON_UNASSIGNED = re.compile(r" \d+% of people fit none[^.]*\.")
 
 
@@ -73,7 +83,7 @@ def evidence_table(analysis: Analysis) -> pd.DataFrame:
         figures["unassigned_share"] = one.personas[-1].share if one.personas[-1].segment == UNASSIGNED else None
         heading = {"day_type": day_type, "verdict": one.verdict, "explanation": explanation(analysis, day_type)}
         rows.append(heading | {key: np.nan if figures.get(key) is None else figures[key] for key, *_ in MEASURES})
-    return pd.DataFrame(rows).round(3)
+    return pd.DataFrame(rows).round(DECIMALS)
 
 
 def stability_table(analysis: Analysis) -> pd.DataFrame:
@@ -92,7 +102,7 @@ def comparison_table(comparison: Comparison, analysis: Analysis) -> pd.DataFrame
     people, summary, rules = comparison.about["people"], comparison.summary, analysis.rules
     if people < rules.smallest:
         return pd.DataFrame()
-    table = summary.filter(["method", *(key for key, *_ in COMPARED)]).dropna(axis="columns", how="all").round(3)
+    table = summary.filter(["method", *(key for key, *_ in COMPARED)]).dropna(axis="columns", how="all")
     if (comparison.about.get("scored_people") or people) < rules.smallest:
         table = table.drop(columns=["ari", "ami", "neighbour_accuracy"], errors="ignore")
     if "unassigned_share" in table:
@@ -101,7 +111,7 @@ def comparison_table(comparison: Comparison, analysis: Analysis) -> pd.DataFrame
         # Beside the report's own figure, which includes the small segments, it would give their size.
         shown &= not any(groups.pools_small_segments for groups in analysis.groups.values())
         table["unassigned_share"] = np.where(shown, rules.share(unassigned / people, people), np.nan)
-    return table.assign(skipped=summary.reindex(columns=["skipped"]).skipped.notna())
+    return table.round(DECIMALS).assign(skipped=summary.reindex(columns=["skipped"]).skipped.notna())
 
 
 def comparison_words(comparison: Comparison, rules: Disclosure) -> str:
@@ -112,4 +122,6 @@ def comparison_words(comparison: Comparison, rules: Disclosure) -> str:
         words += f" About {rules.count(about['left_out']):,.0f} people whom some method cannot describe are left out."
     if about.get("truth_column"):
         words += f" ARI, AMI and neighbour accuracy measure agreement with “{about['truth_column']}”."
-    return words
+    if epochs := about.get("settings", {}).get("other_recipe_epochs"):
+        words += f" The ACE recipe that this study did not use was given at most {epochs} epoch{'s' * (epochs > 1)}."
+    return words + " Time use explained favours ace, which is trained on time use, and time_use, which consists of it."

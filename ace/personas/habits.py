@@ -10,6 +10,7 @@ from ace.personas.profiles import SLOT_SECONDS, SLOTS
 from ace.stays.chains import Chains, Role
 
 MOST_CHAINS = 4
+FEWEST_DAYS_OUT = 0.25  # a group that leaves home on a smaller share of its days has no usual time for it
 HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -118,7 +119,9 @@ class Diaries:
         apart = np.abs(np.subtract.outer(np.arange(SLOTS), np.arange(SLOTS)))
         usual = (weights.reshape(groups, SLOTS) @ np.minimum(apart, SLOTS - apart)).argmin(axis=1)
         people = np.bincount(group[person[np.diff(person, prepend=-1) > 0]], minlength=groups)
-        return np.where(people >= rules.smallest, usual, np.nan)
+        members = np.bincount(group[(group >= 0) & (self.days > 0)], minlength=groups)
+        often = weights.reshape(groups, SLOTS).sum(axis=1) >= FEWEST_DAYS_OUT * members
+        return np.where((people >= rules.smallest) & often, usual, np.nan)
 
     def _commonest(self, rows: np.ndarray, rules: Disclosure) -> list[CommonChain]:
         if not len(rows):

@@ -11,6 +11,7 @@ from ace.personas.outline import Outline
 from ace.personas.vocabulary import NO_MEANING, meaning_of, part_of_day
 
 LONGEST_FUNCTION = 32
+STRONGEST_HABIT = 3.0  # where people go says more than how far, however unlike the distances are
 HABIT_WORDS = {
     "distance_km": ("shorter trips", "longer trips"),
     "stays": ("fewer stops", "more stops"),
@@ -154,7 +155,8 @@ def _qualifiers(outline: Outline, rivals: list[Outline], stem: str) -> Iterator[
             strengths.append(((share - theirs) / 0.06, f"more {_function(name)}"))
     for habit, (low, high) in HABIT_WORDS.items():
         own, *others = (np.log(getattr(each.routine.habits, habit) + 0.5) for each in (outline, *rivals))
-        strengths += [((min(others) - own) / 0.2, low), ((own - max(others)) / 0.2, high)]
+        gaps = ((min(others) - own) / 0.2, low), ((own - max(others)) / 0.2, high)
+        strengths += [(gap if gap < 1 else STRONGEST_HABIT - (STRONGEST_HABIT - 1) / gap, words) for gap, words in gaps]
     later = [(outline.busiest_hour - rival.busiest_hour + 12) % 24 - 12 for rival in rivals if not outline.spells]
     strengths += [(min(later) / 2, "later"), (-max(later) / 2, "earlier")] if later else []
     return ((strength, words) for strength, words in strengths if strength >= 1)

@@ -95,6 +95,11 @@ class Outline:
         return dict(sorted(named.items(), key=lambda item: -item[1]))
 
     @property
+    def is_blank(self) -> bool:
+        """Whether so much is withheld that nothing can be said of when or where."""
+        return self.routine.away is None and not self.places
+
+    @property
     def usual_place(self) -> str | None:
         """The function that takes far more of the time away than any other. Roles do not count as functions."""
         name, share = next(iter(self.places.items()), ("", 0))

@@ -57,6 +57,7 @@ def render_page(findings: Findings, pictures: Mapping[str, bytes]) -> str:
         pictures={name: b64encode(png).decode() for name, png in pictures.items()},
         measures=evidence.MEASURES,
         compared=evidence.COMPARED,
+        method_words=evidence.METHOD_WORDS,
         comparison_words=comparison and evidence.comparison_words(comparison, rules),
         data_rows=provenance.data_rows(analysis, run.check),
         data_notes=provenance.data_notes(run.check),

@@ -89,11 +89,10 @@ def data_rows(analysis: Analysis, check: DataCheck) -> list[tuple[str, str]]:
     if check.unknown_place_share:
         rows.append(("Stays at an unknown place", _percent(check.unknown_place_share)))
     changes = {f"Rows removed: {_plain(RULES[rule])}": loss["rows"] for rule, loss in check.lost.items()}
-    changes |= {
-        "Rows trimmed where they overlap": check.overlaps_trimmed,
-        "Rows given an end time": check.ends_inferred,
-    }
+    changes["Rows trimmed where they overlap"] = check.overlaps_trimmed
     rows += [(words, _percent(count / check.rows_read)) for words, count in changes.items() if count]
+    if check.ends_inferred:
+        rows.append(("Stays given an end time", _percent(min(check.ends_inferred / check.stays, 1))))
     if (lost := check.people_read - check.users) >= rules.smallest:
         rows.append(("People with no usable stay", f"{rules.count(lost):,.0f}"))
     return rows

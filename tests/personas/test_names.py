@@ -51,6 +51,15 @@ def test_namesakes_are_told_apart():
     assert personas([out("work", 8, 17)] * 3).name.is_unique
 
 
+def test_where_people_go_tells_namesakes_apart_before_how_far():
+    near = [("home", 0, 9), ("parks", 9, 11), ("culture", 11, 12), ("home", 12, 24)]
+    # Each new label lies further north.
+    roaming = [(f"stop {hour}", hour, hour + 1) for hour in range(20)]
+    far = [("home", 0, 9), ("parks", 9, 10), ("culture", 10, 11.9), ("far", 11.9, 12), ("home", 12, 24)]
+    names = personas([near, roaming, far]).name
+    assert "(more parks)" in names[0] and "(more culture)" in names[2]
+
+
 def test_without_functions_names_rest_on_roles():
     table = personas([out("x", 6, 14), HOME_ALL_DAY], labels=False)
     assert table.name[0] == "Early shift, out 06:00-14:00"

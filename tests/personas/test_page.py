@@ -85,6 +85,39 @@ def test_the_comparison_holds_no_path_and_no_small_count(town):
     assert "0.87" in text and "not run" in text and "pois.csv" not in text and "left out" not in text
 
 
+def test_the_comparison_says_what_a_method_is_and_that_its_training_was_cut(town):
+    about = {"day_type": "weekday", "people": 120, "settings": {"other_recipe_epochs": 2}}
+    text = page(
+        findings(town, {"weekday": TWO}, comparison=Comparison(pd.DataFrame({"method": ["ace_published"]}), about))
+    )
+    assert "ACE as first published" in text and "at most 2 epochs" in text
+
+
+def test_a_figure_is_rounded_once(town):
+    found = findings(town, {"weekday": TWO})
+    found.analysis.clusterings["weekday"].quality["time_use_explained"] = 0.7453
+    assert "time use explained75%" in page(found)
+
+
+def test_a_persona_that_dissolves_says_so_on_its_card(town):
+    found = findings(town, {"weekday": TWO})
+    found.analysis.clusterings["weekday"].quality["segment_stability"] = [0.9, 0.4]
+    assert page(found).count("Doubtful: this persona") == 1
+
+
+def test_people_who_seldom_go_out_have_no_usual_time_to_leave():
+    people = crowd(60, out("work", 8, 17)) + crowd(20, out("shop", 10, 11)) + crowd(100, HOME_ALL_DAY)
+    habits = findings(prepare(people), {"weekday": [0] * 60 + [1] * 120}).table("habits").dropna(subset="segment")
+    assert habits.leaves.fillna("").tolist() == ["08:00", ""]
+
+
+def test_a_segment_whose_whole_day_is_withheld_is_not_named_after_it():
+    scattered = [one for hour in range(20) for one in crowd(1, [("bar", hour, hour + 0.5)])]
+    found = findings(prepare(crowd(60, [("bar", 20, 21)]) + scattered), {"weekday": [0] * 60 + [1] * 20})
+    _, blank = found.table("personas").itertuples()
+    assert blank.name == "Segment 1" and blank.description.startswith("Too few are seen")
+
+
 def test_the_comparison_does_not_give_away_a_small_segment(town):
     summary = pd.DataFrame({"method": ["ace"], "unassigned_share": [20 / 120]})
     comparison = Comparison(summary, {"day_type": "weekday", "people": 120})
