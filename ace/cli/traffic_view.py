@@ -18,21 +18,16 @@ MEASURES = ("mae", "rmse", "mape")
 def print_scores(forecaster: Forecaster) -> None:
     metrics, scores = forecaster.metrics, forecaster.scores()
     scale = scores["rmse"].max()
-    number = ",.0f" if scale >= 1000 else ".1f" if scale >= 100 else ".2f" if scale >= 0.5 else ".2g"
-    headings = [
-        f"{word}\n{measure}"
-        for name in METHOD_NAMES.values()
-        for word, measure in zip(
-            [*name.replace("Historical", "Hist.").split(), "", ""], ("MAE", "RMSE", "MAPE"), strict=False
-        )
-    ]
-    table = _table("Ahead", headings)
+    number = ".2f" if 0.5 <= scale < 100 else ".0f" if scale >= 1000 else ".3g"
+    table = _table("Ahead", [f"{name}\n{_side_by_side(map(str.upper, MEASURES))}" for name in METHOD_NAMES.values()])
     for ahead, rows in scores.groupby("step", sort=False):
         label = ahead
         if ahead != "all" and metrics["step_seconds"]:
             label = step_text(int(ahead) * metrics["step_seconds"])
-        figures = rows.assign(mape=rows["mape"] / 100).to_dict("records")
-        cells = [_cell(row[name], ".1%" if name == "mape" else number) for row in figures for name in MEASURES]
+        cells = (
+            _side_by_side([_cell(row.mae, number), _cell(row.rmse, number), _cell(row.mape / 100, ".1%")])
+            for row in rows.itertuples()
+        )
         table.add_row(label, *cells, style="bold" if ahead == "all" else None)
     _show(f"Errors on the test part, over {metrics['windows']['test']:,} windows", table)
     best = scores[scores["step"] == "all"].set_index("method")["mae"].idxmin()
@@ -56,6 +51,10 @@ def _table(first: str, headings: Iterable[str]) -> Table:
     for heading in headings:
         table.add_column(heading, justify="right", overflow="fold")
     return table
+
+
+def _side_by_side(cells: Iterable[str]) -> str:
+    return " ".join(cell.rjust(6) for cell in cells)
 
 
 def _cell(value: float, form: str) -> str:

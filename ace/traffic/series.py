@@ -28,6 +28,8 @@ TIME_NAMES = ("time", "timestamp", "datetime", "start_time", "date", "ds")
 NODE_KINDS = ("node", "sensor", "station", "detector", "site", "zone", "area", "location", "link", "unique", "")
 NODE_NAMES = tuple(name for kind in NODE_KINDS for name in (kind + "_id", kind) if name)
 DATE = r"\d[-/.]\w+[-/.]\d|\d:\d\d"
+FILL_VALUES = (-999, -9999, -99999)
+LARGEST = 1e15
 READING = re.compile(r"(?i)[-+]?[\d.,]+(e[-+]?\d+)?|nan?|")
 
 
@@ -42,7 +44,17 @@ def read_series(source: Grid, settings: SeriesSettings | None = None) -> pd.Data
     series = series.mask(gaps).rename_axis(columns="node")
     if series.isna().all(axis=None):
         raise InputError(f"{name} holds no readings. Give a row for each time and a column for each node.")
+    _refuse_fill_values(series.to_numpy(), name)
     return series
+
+
+def _refuse_fill_values(values: np.ndarray, name: str) -> None:
+    """Taken for a reading, one such number would set the scale of all the others."""
+    lowest, highest = np.nanmin(values), np.nanmax(values)
+    marks_gaps = lowest in FILL_VALUES and not ((values > lowest) & (values < lowest / 2)).any()
+    if marks_gaps or max(highest, -lowest) > LARGEST:
+        suspect = highest if highest > LARGEST else lowest
+        raise InputError(f"{name} holds {suspect!s}, which seems to mark a gap. Set missing_value={suspect!s}.")
 
 
 def _from_array(array: np.ndarray, settings: SeriesSettings, name: str) -> pd.DataFrame:
@@ -94,6 +106,8 @@ def _with_header(part: Part) -> Part:
     could_be_ids = not dated and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
     if not part.form.startswith("text") or could_be_ids or not all(map(READING.fullmatch, cells)):
         return part
+    if "header on row" in part.form:
+        raise InputError(f"{part.name} has no header, and its first rows are mostly empty. Add a row of node ids.")
     part = grids.with_header_as_row(part)
     names = ["time", *part.header[:-1]] if dated else part.header
     return replace(part, cells=part.cells.rename_columns(names), header=names)
@@ -118,6 +132,10 @@ def _without_times(parts: list[Part], settings: SeriesSettings, name: str) -> pd
     table = grids.with_every_row(parts[0])
     if table.find(*NODE_NAMES):
         raise table.lacks("column 'time'", "Add it, or rename the column that holds it.")
+    if INDEX in table.columns:
+        jumps = np.diff(table.numbers(INDEX))
+        if (skips := np.isfinite(jumps) & ((jumps != jumps[:1]) | (jumps <= 0))).any():
+            table.column(INDEX).refuse(np.append(False, skips), "does not follow the row before. Add a time column.")
     nodes = [column for column in table.columns if column not in (INDEX, ROW)]
     values = grids.numbers_of(table, nodes)
     # Spreadsheets leave empty rows at the foot.

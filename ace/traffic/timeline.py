@@ -1,6 +1,7 @@
 """Putting readings on a regular grid of times."""
 
 import re
+from dataclasses import replace
 from datetime import tzinfo
 
 import numpy as np
@@ -99,8 +100,13 @@ def place_times(
     step = _commonest(np.diff(distinct))
     if settings.step and step_seconds(settings.step) != step:
         raise InputError(f"{name} has a step of {step_text(step)}, not {settings.step}. Resample it to that step.")
+    zone = known_zone(settings.timezone) if settings.timezone else zone
     if (astray := seconds % step != _commonest(distinct % step)).any():
-        column.refuse(astray, f"is off the series' step of {step_text(step)}. Resample the series to a regular step.")
+        if not times.absolute:
+            column.refuse(astray, f"is off the series' step of {step_text(step)}. Resample it to a regular step.")
+        # Steps such as days are regular on the local clock alone.
+        local = pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone).tz_localize(None).as_unit("s")
+        return place_times(column, replace(times, seconds=local.asi8, absolute=False), nodes, settings, zone, name)
     steps = int(distinct[-1] - distinct[0]) // step + 1
     if len(distinct) < LEAST_FILLED * steps:
         farthest = distinct[np.abs(distinct - np.median(distinct)).argmax()]
@@ -108,7 +114,7 @@ def place_times(
     refuse_too_large(steps, nodes, name)
     first = pd.Timestamp(distinct[0], unit="s")
     if times.absolute:
-        first = first.tz_localize("UTC").tz_convert(known_zone(settings.timezone) if settings.timezone else zone)
+        first = first.tz_localize("UTC").tz_convert(zone)
     if settings.start and _start(settings).tz_localize(None) != first.tz_localize(None):
         raise InputError(f"{name} has its own times, which begin at {first}, not {settings.start}. Leave out --start.")
     return regular(first, step, steps), (seconds - distinct[0]) // step
