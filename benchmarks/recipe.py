@@ -142,7 +142,7 @@ def neighbour_accuracy(vectors, truth):
 
 def show(name, scores):
     values = (f"{key} {value:.3f}" if isinstance(value, float) else f"{key} {value}" for key, value in scores.items())
-    print(f"{name:34}{', '.join(values)}", flush=True)
+    print(f"{name:36}{', '.join(values)}", flush=True)
 
 
 def main():

@@ -6,7 +6,8 @@ from ace.core.arrays import unit_rows
 from ace.stays.routines import Activities
 
 SAMPLE = 4096
-TOTALS_WEIGHT = 1.8
+TOTALS_WEIGHT = 0.7
+ONE_DAY_TOTALS_WEIGHT = 1.1
 
 
 class RoutineTargets:
@@ -14,7 +15,10 @@ class RoutineTargets:
 
     def __init__(self, activities: Activities, identity: np.ndarray, width: int, rng: np.random.Generator) -> None:
         self.activities, self.identity = activities, identity
-        sample = self._profiles(np.sort(rng.permutation(np.unique(identity))[:SAMPLE]))
+        identities = np.unique(identity)
+        # On a single day the hour of an activity is partly chance, so with few days its length counts for more.
+        self.totals_weight = TOTALS_WEIGHT + ONE_DAY_TOTALS_WEIGHT * len(identities) / len(identity)
+        sample = self._profiles(np.sort(rng.permutation(identities)[:SAMPLE]))
         # Roots have their own mean, which lies below the root of the mean.
         self.centre = sample.mean(axis=0)
         sample = unit_rows(sample - self.centre).astype(np.float64)
@@ -31,4 +35,4 @@ class RoutineTargets:
     def _profiles(self, wanted: np.ndarray) -> np.ndarray:
         group = np.full(self.identity.max() + 1, -1)
         group[wanted] = np.arange(len(wanted))
-        return self.activities.profiles(group[self.identity], len(wanted), TOTALS_WEIGHT)
+        return self.activities.profiles(group[self.identity], len(wanted), self.totals_weight)

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from ace.core.arrays import unit_rows
-from ace.encoder.targets import TOTALS_WEIGHT, RoutineTargets
+from ace.encoder.targets import RoutineTargets
 from ace.places.kinds import find_kinds
 from ace.places.vectors import PlaceVectors
 from ace.stays.chains import Role
@@ -44,7 +44,7 @@ def test_an_unobserved_hour_reads_as_typical():
 def test_targets_keep_the_cosines_of_profiles():
     activities = Activities(CHAINS, CHAINS.role.astype(int), np.eye(3))
     targets = RoutineTargets(activities, CHAINS.person.astype(np.int64), 80, np.random.default_rng(0))
-    profiles = activities.profiles(CHAINS.person, CHAINS.n_people, TOTALS_WEIGHT)
+    profiles = activities.profiles(CHAINS.person, CHAINS.n_people, targets.totals_weight)
     chosen = np.arange(0, 400, 7)
     expected, found = unit_rows(profiles - profiles.mean(axis=0))[CHAINS.person[chosen]], unit_rows(targets.of(chosen))
     assert found @ found.T == pytest.approx(expected @ expected.T, abs=1e-4)
