@@ -52,6 +52,8 @@ def print_comparison(folder: Folder, summary: pd.DataFrame) -> None:
             f" ARI, AMI and nearest-neighbour accuracy are against {about['truth_column']!r}, "
             f"known for {about['scored_people']:,} people."
         )
+    if epochs := about["settings"].get("other_recipe_epochs"):
+        key += f" The recipe that the run was not made with trained for at most {epochs} epochs."
     console.print(Text(key, "dim"), soft_wrap=False)
     console.print(f"Table:    {folder / 'comparison/summary.csv'}")
     if folder.report_file.exists():
