@@ -100,6 +100,9 @@ def load_config(file: str | os.PathLike[str] | Mapping[str, Any] | None = None, 
         if not isinstance(given.get("model", {}), Mapping):
             raise InputError(f"model is {given['model']!r}, but holds settings of its own, as in model.d_input=128.")
         _refuse_unknown(given.get("model", {}), ModelSettings, "model.")
+    if values.get("recipe", base.get("recipe")) != base.get("recipe", values.get("recipe")):
+        # A saved configuration spells out its recipe's defaults, which are no choices of the user's.
+        base = _without(base, asdict(load_config(recipe=base["recipe"])))
     given = base | values | {"model": {**base.get("model", {}), **values.get("model", {})}}
     return _validate((PUBLISHED_STAYS if given.get("recipe") == "published" else {}) | with_recipe(given))
 
@@ -133,6 +136,11 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         except ValueError as error:
             raise InputError(f"The value of {key}, {text}, is not valid JSON: {error}.") from None
     return values
+
+
+def _without(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    changed = {key: value for key, value in values.items() if value != defaults[key]}
+    return changed | ({"model": _without(changed["model"], defaults["model"])} if "model" in changed else {})
 
 
 def _nested(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -71,6 +71,11 @@ def test_a_given_value_wins_over_the_file_and_the_recipe():
     assert (config.place_swap, config.min_stays_per_chain, config.model.embed_info) == (False, 2, "all")
 
 
+def test_a_saved_configuration_can_be_run_with_the_other_recipe():
+    saved = json.loads(json.dumps(asdict(load_config(seed=3, model={"d_input": 64}))))
+    assert load_config(saved, recipe="published") == load_config(recipe="published", seed=3, model={"d_input": 64})
+
+
 def test_assigned_text_takes_the_type_of_its_key():
     words = ["city=007", "label_column=1.50", "loc_embedding_type=none", "weekend_days=friday, saturday"]
     config = load_config(**parse_assignments([*words, "stay_columns.user_id=imei", "stay_columns.longitude=east"]))

@@ -1,6 +1,5 @@
 """The `ace` command. Each command imports its libraries when it runs, so that help is immediate."""
 
-import logging
 import sys
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from ace.cli import compare, places, run, segments, settings, simulate, traffic
 from ace.core.errors import AceError, InputError
-from ace.core.terminal import NoticeHandler, console, error_console
+from ace.core.terminal import console, error_console, notices
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -42,16 +41,12 @@ def root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 2 for bad input, 1 for any other failure that has a message, 130 after Ctrl-C."""
-    logger, notices = logging.getLogger("ace"), NoticeHandler()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(notices)
     try:
-        app(arguments, prog_name="ace")
+        with notices():
+            app(arguments, prog_name="ace")
     except AceError as error:
         error_console.print(f"Error: {error}", style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
         error_console.print(f"Error: {error.strerror or error}: {error.filename or ''}".rstrip(": "), style="red")
         sys.exit(2 if error.filename else 1)
-    finally:
-        logger.removeHandler(notices)

@@ -38,7 +38,7 @@ def run(
     tables = {"stays": stays, "raster": raster, "pois": pois, "zones": zones, "census": census, "weights": weights}
     values = options.given(assignments, **tables, label_column=label_column, timezone=timezone, segments=segments)
     inputs, train_only = Inputs.given(config, values), context.info_name == "train"
-    if int(os.environ.get("RANK", 0)):  # under torchrun, the first process alone reports and writes
+    if int(os.environ.get("RANK", 0)) and "WORLD_SIZE" in os.environ:  # under torchrun, rank 0 alone writes
         from ace.pipeline.train import help_to_train
 
         logging.getLogger("ace").setLevel(logging.ERROR)

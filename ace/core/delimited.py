@@ -5,8 +5,8 @@ import glob
 import io
 import re
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
@@ -37,12 +37,18 @@ class Layout:
     first_data_row: int
 
 
-def connect() -> duckdb.DuckDBPyConnection:
+@contextmanager
+def connect() -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection that neither downloads extensions nor spills personal data into the working directory."""
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
-    with suppress(duckdb.InvalidInputException):  # in a notebook without ipywidgets, where the bar is off already
-        connection.execute("SET enable_progress_bar = false")
-    return connection
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
+        with suppress(duckdb.InvalidInputException):  # in a notebook without ipywidgets, where the bar is off already
+            connection.execute("SET enable_progress_bar = false")
+        try:
+            yield connection
+        except RuntimeError as error:
+            if "Query interrupted" in str(error):  # how DuckDB reports Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
 
 
 def find_layout(path: Path, name: str) -> Layout:

@@ -17,14 +17,26 @@ error_console = Console(stderr=True, markup=False, highlight=False, emoji=False,
 class NoticeHandler(logging.Handler):
     """Prints the library's log above the progress bars; warnings go to standard error."""
 
-    def __init__(self) -> None:
-        super().__init__(logging.INFO)
-
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             error_console.print(record.getMessage(), style="yellow")
         else:
             console.print(record.getMessage())
+
+
+@contextmanager
+def notices(level: int = logging.INFO) -> Iterator[None]:
+    """Print what ACE logs at `level` or above while the block runs, unless that is being done already."""
+    logger, handler = logging.getLogger("ace"), NoticeHandler(level)
+    before = logger.level
+    if not any(isinstance(other, NoticeHandler) for other in logger.handlers):
+        logger.addHandler(handler)
+        logger.setLevel(min(level, logger.getEffectiveLevel()))
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(before)
 
 
 @contextmanager

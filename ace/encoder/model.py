@@ -57,7 +57,7 @@ class ActivityChainEncoder(nn.Module):
             outputs = self.transformer.encode(tokens, batch.chain, torch.cat([batch.first, batch.target]))
             return Encoding(outputs[:n_chains], self.place_head(outputs[n_chains:]))
 
-        outputs = self.transformer.encode(tokens, batch.chain)
+        outputs = self.transformer.encode(tokens, batch.chain).float()  # bf16 cannot count past 256
         # Prompts and padding fall into one spare row.
         owner = torch.where(batch.position == NO_STAY, n_chains, batch.chain.flatten())
         sums = outputs.new_zeros(n_chains + 1, outputs.shape[1]).index_put((owner,), outputs, accumulate=True)

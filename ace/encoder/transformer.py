@@ -38,9 +38,10 @@ class PackedTransformer(nn.TransformerEncoder):
                 if wanted is not None and narrows:
                     tokens, mixed = tokens.index_select(0, wanted), mixed.index_select(0, wanted)
             mixed = linear(mixed, attention.out_proj.weight, attention.out_proj.bias)
-            tokens = layer.norm1(self._drop(mixed).add_(tokens))
+            tokens = layer.norm1(self._drop(mixed).to(tokens.dtype).add_(tokens))
             hidden = self._drop(linear(tokens, layer.linear1.weight, layer.linear1.bias).relu_())
-            tokens = layer.norm2(self._drop(linear(hidden, layer.linear2.weight, layer.linear2.bias)).add_(tokens))
+            hidden = self._drop(linear(hidden, layer.linear2.weight, layer.linear2.bias))
+            tokens = layer.norm2(hidden.to(tokens.dtype).add_(tokens))
         return tokens
 
     def _attend(self, projected: Tensor, bias: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ace.core.errors import InputError
 from ace.core.files import atomic, read_json, write_json
 from ace.experiment.arrays import read_arrays, values_of, write_arrays
 from ace.experiment.folder import Folder
@@ -35,6 +36,8 @@ def load_check(folder: Folder) -> DataCheck:
 
 def load_panel(folder: Folder) -> Panel:
     """The chains, the significant places (in the CRS of the data check) and the kinds of place."""
+    if not has_prepared(folder):
+        raise InputError(f"{folder.root} has lost prepared/. Repeat the run's command to restore it.")
     return Panel(
         Chains(**read_arrays(folder / "prepared/chains.npz")),
         pd.read_parquet(folder / "prepared/places.parquet"),

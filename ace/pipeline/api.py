@@ -1,18 +1,21 @@
 """The Python interface: `ace.run`, `ace.open`, `ace.check` and the experiment that they return."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ace.config import Config
+from ace.core.arrays import unit_rows
 from ace.core.errors import InputError
 from ace.core.progress import Progress
 from ace.core.tables import Source
-from ace.core.terminal import progress_bars
+from ace.core.terminal import notices, progress_bars
 from ace.experiment.clustering import has_clustering, load_clustering
 from ace.experiment.embeddings import load_user_ids, load_vectors
 from ace.experiment.folder import Folder
@@ -84,15 +87,22 @@ class Experiment:
     def explore(self, day_type: str = "overall", **settings: Any) -> Clustering:
         """Cluster with other settings, such as `segments=8`, without saving."""
         config = clustering_config(self.folder, settings)
-        with progress_bars(config.show_progress_bars) as progress:
+        with _reporting(config) as progress:
             return next(find_clusterings(self.folder, [checked_day_type(day_type)], config, progress))
 
     def save(self, clustering: Clustering) -> None:
         """Keep a result of `explore` as this experiment's segments."""
         with self._writing():
-            same_people = load_user_ids(self.folder)[load_vectors(self.folder, clustering.day_type)[0]]
-            if same_people.tolist() != clustering.user_ids.tolist():
-                raise InputError(f"This clustering is of other people than those in {self.path}.")
+            person, vectors = load_vectors(self.folder, clustering.day_type)
+            found, same_people = (
+                clustering.found,
+                load_user_ids(self.folder)[person].tolist() == list(clustering.user_ids),
+            )
+            # Its members are copies of some of the vectors that it was found in.
+            members = found.assigner.members[:10]
+            same_width = same_people and members.shape[1] == vectors.shape[1]
+            if not (same_width and np.all((unit_rows(vectors) @ members.T).max(axis=0, initial=0) > 1 - 1e-5)):
+                raise InputError(f"This clustering is not of the vectors in {self.path}.")
             keep_clustering(self.folder, clustering)
 
     def cluster(self, day_type: str = "overall", **settings: Any) -> pd.DataFrame:
@@ -105,7 +115,7 @@ class Experiment:
         """Place the people of another stay file in the saved segments."""
         from ace.pipeline.assign import assign_people
 
-        with progress_bars(self.config.show_progress_bars) as progress:
+        with _reporting(self.config) as progress:
             return assign_people(self.folder, {"stays": stays, **settings}, progress=progress)
 
     def personas(self, day_type: str = "overall") -> pd.DataFrame:
@@ -147,7 +157,7 @@ class Experiment:
     @contextmanager
     def _writing(self) -> Iterator[Progress]:
         self.folder.require_embeddings()
-        with self.folder.writing(), progress_bars(self.config.show_progress_bars) as progress:
+        with self.folder.writing(), _reporting(self.config) as progress:
             if self.folder.record["fingerprint"] != self._fingerprint:
                 raise InputError(f"{self.path} has been trained again since it was opened. Open it anew.")
             yield progress
@@ -198,5 +208,18 @@ def _inputs(stays: Source | None, config: Any, settings: dict[str, Any]) -> Inpu
 
 def _run(stays: Any, out: Any, config: Any, force: bool, settings: dict[str, Any], train_only: bool) -> Experiment:
     inputs = _inputs(stays, config, settings)
-    with progress_bars(inputs.config.show_progress_bars) as progress:
-        return Experiment(run_stages(inputs, out, force, train_only, progress))
+    with _reporting(inputs.config) as progress:
+        return Experiment(run_stages(inputs, out, force, train_only, progress, _give_advice))
+
+
+@contextmanager
+def _reporting(config: Config) -> Iterator[Progress]:
+    """Progress and notices as the commands show them. With `show_progress_bars` off, only warnings."""
+    level = logging.INFO if config.show_progress_bars else logging.WARNING
+    with notices(level), progress_bars(config.show_progress_bars) as progress:
+        yield progress
+
+
+def _give_advice(check: DataCheck) -> None:
+    for advice in check.advice:
+        logging.getLogger(__name__).warning("%s", advice)

@@ -1,5 +1,6 @@
 """Placing new people, or the same people in a later period, in an experiment's segments."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,8 @@ from ace.places.sources import PlaceSource
 from ace.segments.assign import Assigner
 from ace.stays.chains import DAY_TYPES, DayType
 
+log = logging.getLogger(__name__)
+
 SOURCE_KEYS = {"aether_tif_path": "aether", "pretrained_loc_encoder_ckpt_path": "calliper", "poi_path": "pois"}
 # How the new file is read may differ from the first. What a day or a place is may not.
 FREE_KEYS = (
@@ -38,19 +41,31 @@ def assign_people(
 ) -> pd.DataFrame:
     """One row a person, with a segment and a confidence for each day type; missing where they have no such day."""
     day_types = [day_type for day_type in DAY_TYPES if has_clustering(folder, day_type)] or DAY_TYPES
-    assigners = {day_type: load_clustering(folder, day_type).found.assigner for day_type in day_types}
+    clusterings = [load_clustering(folder, day_type) for day_type in day_types]
+    if not any(clustering.quality["segments"] for clustering in clusterings):
+        raise InputError(f"{folder.root} has no segments to place people in. {clusterings[0].quality['explanation']}")
+    assigners = {clustering.day_type: clustering.found.assigner for clustering in clusterings}
     # Stays go to a cluster only when asked: the run's own may be gone, or someone else's by now.
-    saved = replace(folder.config, dask_scheduler=None)
+    # The run's table of homes is of its own people and period.
+    saved = replace(folder.config, dask_scheduler=None, home_table_path=None)
     settings, frames = split_frames(values)
     inputs = Inputs(saved.changed(settings, FREE_KEYS, "assigning people with a trained model"), frames)
     changes = inputs.config.differences(saved)
     if out:
-        refuse_overwriting(out, inputs)
+        if out.suffix.lower() != ".csv":
+            raise InputError(f"The result is CSV, so end {out.name} in .csv.")
+        for used in (inputs, Inputs(folder.config)):
+            refuse_overwriting(out, used)
+    if folder.config.home_table_path and not inputs.config.home_table_path:
+        log.warning("The run used a table of homes. These people's are inferred, unless you set home_table_path.")
     study = read_study(inputs, _same_source(folder, inputs, [*changes, *frames]), None, progress)
 
     parts = embed_people(folder, study, resolve_device(inputs.config.device), progress=progress)
     table = pd.concat([_placed(embeddings, assigners) for embeddings in parts], ignore_index=True)
     table.insert(0, "user_id", pd.array(study.prepared.chains.user_ids, dtype="str"))
+    for quality in (clustering.quality for clustering in clusterings):
+        if quality["people"] and quality["verdict"] != "clear":
+            log.warning("%s: %s", quality["day_type"].capitalize(), quality["explanation"])
     if out:
         write_csv(out, table)
     return table

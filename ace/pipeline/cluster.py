@@ -46,7 +46,7 @@ def find_clusterings(
         try:
             clustering = cluster_people(vectors, person, panel, day_type, settings, config.seed, named, known)
         except InputError as error:
-            if len(day_types) == 1:
+            if len(day_types) == 1 and settings.segments != folder.config.segments:
                 raise
             # A number that suits weekdays need not suit weekends, and should not cost the run its report.
             log.warning("%s: %s The number was chosen instead.", day_type.capitalize(), error)

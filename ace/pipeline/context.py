@@ -75,6 +75,26 @@ def change_context(folder: Folder, values: Mapping[str, Any], progress: Progress
     save_context(folder, context)
 
 
+def with_report_changes(folder: Folder, config: Config, context: Context, same_model: bool) -> tuple[Config, Context]:
+    """A run's settings and context, but for what `ace report` has changed since a run that asked for the same.
+
+    With a new model, only the smallest cell is kept.
+    """
+    asked = folder.record.get("report_settings", {})
+    saved, now = (report_settings(folder.config), report_settings(config)) if asked else ({}, {})
+    kept = [key for key in now if asked.get(key) == now[key] != saved[key] and (same_model or key == "min_cell_size")]
+    if not kept:
+        return config, context
+    log.info("Keeping %s from `ace report`.", ", ".join(kept))
+    parts = [part for part, keys in READ_BY.items() if set(keys) & set(kept)]
+    context = replace(context, **{part: getattr(load_context(folder), part) for part in parts})
+    return replace(config, **{key: getattr(folder.config, key) for key in kept}), context
+
+
+def report_settings(config: Config) -> dict[str, str]:
+    return {key: repr(getattr(config.with_absolute_paths(), key)) for key in REPORT_KEYS}
+
+
 def function_source(context: Context, settings: PersonaSettings, chains: Chains, has_pois: bool) -> str:
     """What tells each place's function."""
     given = {"raster": context.classes is not None, "labels": bool(chains.label_names), "pois": has_pois, "roles": True}

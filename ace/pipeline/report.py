@@ -5,10 +5,6 @@ from pathlib import Path
 
 from ace.core.progress import Progress, silent
 from ace.experiment.folder import Folder
-from ace.personas.context import Context
-from ace.pipeline.context import read_context, save_context
-
-__all__ = ["Context", "read_context", "save_context", "write_report"]
 
 log = logging.getLogger(__name__)
 

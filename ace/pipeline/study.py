@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,9 +26,6 @@ from ace.stays.prepare import Prepared, load_partitions, prepare_activity_chain_
 
 log = logging.getLogger(__name__)
 
-# These change where a model is trained or what is said about it, but not what it learns.
-INERT_SETTINGS = ("device",)
-
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -43,11 +41,12 @@ class Study:
         chains, places = self.prepared.chains, self.prepared.places
         columns = values_of(chains) | {"user_ids": "\0".join(chains.user_ids).encode()}
         training = asdict(self.inputs.config.part(TrainingSettings))
+        del training["device"], training["model"]["loc_hidden_dim"]  # neither changes what is learned
         return {
             "stays": digest(*columns.values(), places.is_home.to_numpy(), self.prepared.crs),
             "place_source": self.source.identity(),
             "place_vectors": digest(self.vectors.table, self.vectors.index),
-            "training": {key: value for key, value in training.items() if key not in INERT_SETTINGS},
+            "training": training,
         }
 
     @property
@@ -105,7 +104,9 @@ def refuse_overwriting(target: Path, inputs: Inputs) -> None:
     if not target.exists():
         return
     for key, path in asdict(inputs.config).items():
-        if key.endswith("_path") and path and key != "stay_data_path" and Path(path).resolve() == target.resolve():
-            raise InputError(f"{target} is the {key} input, and would be overwritten. Choose another name.")
-    if (stays := inputs.config.stay_data_path) and any(map(target.samefile, source_files(stays, "stay file"))):
-        raise InputError(f"{target} is the stay file itself, and would be overwritten. Choose another name.")
+        files = []
+        with suppress(InputError):  # an input that is gone cannot be overwritten
+            files = source_files(path) if key.endswith("_path") and path else []
+        if any(map(target.samefile, files)):
+            what = "stay file itself" if key == "stay_data_path" else f"{key} input"
+            raise InputError(f"{target} is the {what}, and would be overwritten. Choose another name.")

@@ -32,12 +32,13 @@ def train_model(folder: Folder, study: Study, progress: Progress = silent) -> to
     """Train and save the model, unless the folder has it. Returns the device to carry on with."""
     config, chains = study.inputs.config, study.prepared.chains
     with process_group(resolve_device(config.device)) as device:
-        trained = folder.model_file and has_prepared(folder)
-        kinds = from_first_rank(None if trained else find_kinds(chains, study.vectors, config.seed))
-        if kinds is None:
+        kinds = None
+        if not (folder.model_file and has_prepared(folder)):
+            kinds = find_kinds(chains, study.vectors, config.seed)
+            save_prepared(folder, study.prepared, study.vectors, kinds)
+        if not (kinds := from_first_rank(None if folder.model_file else kinds)):
             log.info("The model is already trained.")
             return device
-        save_prepared(folder, study.prepared, study.vectors, kinds)
         where = f"{device}, in {world_size()} processes" if world_size() > 1 else device
         log.info("%s on %s.", "Resuming training" if folder.checkpoint_file.exists() else "Training", where)
         dataset = ActivityChainDataset(chains, study.vectors, device)

@@ -9,6 +9,7 @@ from ace.core.arrays import unit_rows
 from ace.core.progress import Progress, silent
 from ace.segments.assign import Assigner
 from ace.segments.choose import choose_clustering
+from ace.segments.cluster import SMALLEST_CLUSTER
 from ace.segments.settings import SegmentSettings
 from ace.segments.stability import jaccard_stability
 
@@ -39,7 +40,7 @@ def find_segments(
     people = len(vectors)
     if people < FEWEST_PEOPLE:
         nobody = np.empty(0, dtype=np.int64)
-        return Segmentation(np.full(people, -1), nobody, Assigner(vectors[:0], nobody, np.inf))
+        return Segmentation(np.full(people, -1), nobody, Assigner(vectors[:0], nobody, np.empty(0)))
     fitted = np.random.default_rng(seed).permutation(people)[: settings.max_fitted_people]
     unit = unit_rows(vectors[fitted].astype(np.float32))
     choice = choose_clustering(unit, people, settings, seed, progress)
@@ -49,7 +50,7 @@ def find_segments(
     labels = assigner.assign(vectors)[0]
     sizes = np.bincount(labels[labels >= 0], minlength=choice.members.max() + 1)
     by_size = np.argsort(np.argsort(-sizes, kind="stable"))
-    rank = np.append(np.where(sizes > 0, by_size, -1), -1)
+    rank = np.append(np.where(sizes >= SMALLEST_CLUSTER, by_size, -1), -1)
     labels = rank[labels]
     return Segmentation(
         labels=labels,

@@ -29,13 +29,14 @@ OPENINGS = {
 def judge(quality: dict[str, Any]) -> tuple[Verdict, str]:
     """The verdict and its explanation, from the figures of `weigh_evidence`."""
     days = "" if quality["day_type"] == "overall" else f"{quality['day_type']} "
-    if not quality["people"]:
-        return "none", f"The data hold no {days}days, so there are no {days}segments."
-    if quality["people"] < FEWEST_PEOPLE:
-        return (
-            "none",
-            f"Too few people for {days}segments: {quality['people']} were seen, and it takes {FEWEST_PEOPLE}.",
-        )
+    people = quality["people"]
+    if not people:
+        kind = {"weekday": "weekdays", "weekend": "weekend days"}.get(quality["day_type"], "days")
+        return "none", f"The data hold no {kind}, so there are no {days}segments."
+    if people < FEWEST_PEOPLE:
+        return "none", f"Too few people for {days}segments: it takes {FEWEST_PEOPLE}, and the data hold {people}."
+    if 2 * (size := quality["settings"]["min_cluster_size"]) > people:
+        return "none", f"No two {days}segments can each have min_cluster_size={size} people. Lower it."
     if quality["segments"] < 2:
         return "none", f"People's {days}routines do not fall into separate groups."
     doubts = list(_doubts(quality))

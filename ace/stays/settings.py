@@ -33,7 +33,7 @@ class StaySettings:
     holidays: tuple[str, ...] = setting((), "Dates, as in 2025-12-25, that count as weekend days.")
     min_stays_per_chain: int = setting(1, "Days with fewer stays are dropped. 2 drops days spent at home.", ge=1)
 
-    max_stays_per_chain: int = setting(288, "A file with more stays on one person's day is refused.", ge=1)
+    max_stays_per_chain: int = setting(288, "A file with more stays on one person's day is refused.", ge=1, le=2048)
     max_stay_days: int = setting(366, "A file with a longer stay is refused.", ge=1)
     max_span_days: int = setting(7305, "A file whose stays span more days is refused.", ge=1, le=40_000)
 

@@ -45,5 +45,9 @@ def test_another_place_source_is_refused(command, finished, small_city):
         assert words in errors
 
 
+def test_the_runs_own_inputs_are_not_overwritten(command, finished, small_city):
+    assert "would be overwritten" in command("assign", finished, small_city.stays, "--out", small_city.census)[2]
+
+
 def test_people_are_never_written_to_share(command, finished, small_city):
     assert "personal data" in command("assign", finished, small_city.stays, "--out", finished / "share/people.csv")[2]

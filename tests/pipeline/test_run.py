@@ -63,7 +63,8 @@ def test_a_few_people_with_odd_ids_and_no_place_source(command, small_city, quic
     for name in ("user_id_mapping.csv", "clustering/segments_overall.csv"):
         assert sorted(read_text(f"run/{name}").user_id) == sorted(ODD_IDS)
     assert sorted(ace.open().embeddings().index) == sorted(ODD_IDS)
-    assert ace.open().assign("few.csv").segment_overall.tolist() == [-1] * len(ODD_IDS)
+    with pytest.raises(ace.InputError, match="no segments to place"):
+        ace.open().assign("few.csv")
 
 
 @pytest.mark.slow
@@ -86,6 +87,16 @@ def test_a_data_frame_gives_the_result_of_its_file(small_city, quick):
     from_file = ace.train(small_city.stays, "file", pois=small_city.pois, config=quick)
     frames = {"stays": pd.read_csv(small_city.stays)[::-1], "pois": pd.read_csv(small_city.pois)}
     pd.testing.assert_frame_equal(ace.train(out="frame", config=quick, **frames).embeddings(), from_file.embeddings())
+
+
+@pytest.mark.slow
+def test_python_callers_see_the_recipe_and_the_warnings(small_city, quick, capsys):
+    experiment = ace.run(small_city.stays, "run", config=quick, segments=99, device="cuda:7")
+    output, errors = capsys.readouterr()
+    assert "Recipe: behaviour" in output
+    assert "no GPU" in errors
+    assert "chosen instead" in errors
+    assert experiment.explore("weekday").quality["segments"] < 99
 
 
 def test_check_prints_json_and_writes_clean_stays(command, small_city):

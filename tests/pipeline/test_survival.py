@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -78,9 +79,31 @@ def test_only_the_stages_that_a_change_touches_are_redone(finished, small_city, 
     assert not (finished / "share/report.html").exists()
     pd.testing.assert_frame_equal(run().segments("weekday"), chosen)
     assert run(segments=3).quality("weekday")["segments"] == 3
+    ace.open(finished).cluster("weekday", segments=2)
+    assert run(segments=3).quality("weekday")["segments"] == 3
+    shutil.rmtree(finished / "prepared")
+    assert ace.train(small_city.stays, finished, raster=small_city.raster, **small_settings).is_clustered()
     assert written_at(finished, "models/*") + written_at(finished, "embeddings/*") == model
+    with pytest.raises(ace.InputError, match=r"day_start_hour=0 \(now 4\)"):
+        run(day_start_hour=4)
     with pytest.raises(ace.InputError, match="other stays"):
         run(pd.read_csv(small_city.stays)[1:])
+
+
+def test_what_the_report_was_told_outlasts_a_repeated_run(finished, small_city, small_settings):
+    def run(**settings):
+        return ace.run(small_city.stays, finished, raster=small_city.raster, **small_settings, **settings)
+
+    run().report(min_cell_size=25, zones=small_city.zones)
+    assert run().config.min_cell_size == 25
+    assert (finished / "share/zones.gpkg").exists()
+    assert run(min_cell_size=20).config.min_cell_size == 20
+
+
+def test_another_models_clustering_is_refused(finished, small_city, small_settings):
+    other = ace.train(small_city.stays, "other", **small_settings | {"num_epochs": 1, "steps_per_epoch": 2})
+    with pytest.raises(ace.InputError, match="not of the vectors"):
+        other.save(ace.open(finished).clustering("weekday"))
 
 
 def test_two_runs_cannot_share_a_folder(command, finished):

@@ -37,7 +37,7 @@ def panel_of(works):
 
 def judged(panel, labels, **changes):
     grid = {"min_cluster_size": 5, "min_samples": 5, "selection": "eom", "clusters": 2, "outlier_share": 0, "dbcv": 0.5}
-    jaccard, assigner = np.ones(labels.max() + 1), Assigner(np.eye(1), np.zeros(1, int), 1)
+    jaccard, assigner = np.ones(labels.max() + 1), Assigner(np.eye(1), np.zeros(1, int), np.ones(1))
     found = Segmentation(labels, PEOPLE, assigner, jaccard, pd.DataFrame([grid | {"chosen": True}]))
     return weigh_evidence(replace(found, **changes), panel, PEOPLE, "weekday")
 

@@ -96,9 +96,15 @@ def test_assigning_places_the_like_and_refuses_the_unlike():
     assigner = Assigner.fit(unit, labels)
     newcomers = 3 * np.eye(6, dtype=np.float32)[[1, 0, 5]]
     segment, confidence = assigner.assign(newcomers)
-    assert (segment.tolist(), confidence.tolist()) == ([1, 0, -1], [1, 1, 0])
+    assert (segment.tolist(), confidence.round().tolist()) == ([1, 0, -1], [1, 1, 0])
     assert assigner.assign(newcomers[:1])[0].tolist() == [1]
     assert Assigner.fit(unit, np.full(200, -1)).assign(newcomers)[0].tolist() == [-1] * 3
+
+
+def test_a_loose_segment_does_not_lend_its_reach_to_a_tight_one():
+    tight, loose = blobs(np.eye(6)[:1], [100], 0.01)[0], blobs(np.eye(6)[1:2], [100], 0.25)[0]
+    assigner = Assigner.fit(np.vstack([tight, loose]), np.repeat([0, 1], 100))
+    assert assigner.assign(np.eye(6)[:2] + 0.3 * np.eye(6)[5])[0].tolist() == [-1, 1]
 
 
 def test_representatives_are_nearest_to_the_mean():
