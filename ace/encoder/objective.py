@@ -18,25 +18,12 @@ from ace.encoder.losses.time_use import TimeUseLoss
 from ace.encoder.model import ActivityChainEncoder
 from ace.encoder.sampler import HybridPKSampler
 from ace.encoder.settings import TrainingSettings
+from ace.encoder.swap import PlaceSwap
 from ace.encoder.targets import RoutineTargets
 from ace.places.vectors import PlaceKinds
 
 VALIDATION_STEPS_SHARE = 0.1
 STEPS_AT_ONCE = 64
-
-
-class PlaceSwap:
-    """Gives each stay the place of a random stay of its kind, so that a place vector cannot serve as an address."""
-
-    def __init__(self, kind: np.ndarray) -> None:
-        self.kind = kind
-        self.stays = np.argsort(kind, kind="stable")
-        self.sizes = np.bincount(kind)
-        self.first = np.cumsum(self.sizes) - self.sizes
-
-    def __call__(self, stay: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        kind = self.kind[stay]
-        return self.stays[self.first[kind] + rng.integers(self.sizes[kind])]
 
 
 class ChainTask:
@@ -47,7 +34,7 @@ class ChainTask:
     ) -> None:
         self.model, self.dataset, self.settings = model, dataset, settings
         self.supcon, self.mam, self.time_use = SupConLoss(), ContrastiveMAMLoss(), TimeUseLoss()
-        self.swap = PlaceSwap(kinds.of_stay) if settings.place_swap else None
+        self.swap = PlaceSwap(kinds) if settings.place_swap else None
         self.targets = None
         if settings.time_use_weight:
             activities, rng = kinds.activities(dataset.chains), np.random.default_rng(settings.seed)

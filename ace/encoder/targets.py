@@ -6,8 +6,8 @@ from ace.core.arrays import unit_rows
 from ace.stays.routines import Activities
 
 SAMPLE = 4096
-TOTALS_WEIGHT = 0.7
-ONE_DAY_TOTALS_WEIGHT = 1.1
+TOTALS_WEIGHT = 0.5
+ONE_DAY_TOTALS_WEIGHT = 1.3
 
 
 class RoutineTargets:

@@ -38,4 +38,10 @@ class PlaceKinds:
         kind, role = np.divmod(np.arange(len(self.signature) * len(Role)), len(Role))
         signature = np.hstack([self.signature[kind], ROLE_WEIGHT * np.eye(len(Role))[role]])
         signature = unit_rows(signature) * np.where(role == Role.HOME, HOME_WEIGHT, 1)[:, None]
-        return Activities(chains, self.of_stay * len(Role) + chains.role, signature)
+        of_stay = self.of_stay * len(Role) + chains.role
+        # Places are unknown where the source has gaps, which is geography. They count as the usual mix for their role.
+        seconds, unknown = np.bincount(of_stay, chains.duration, len(kind)), kind == kind.max()
+        for row in np.flatnonzero(unknown):
+            if (usual := seconds * ((role == role[row]) & ~unknown)).any():
+                signature[row] = usual @ signature / usual.sum()
+        return Activities(chains, of_stay, signature)

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from ace.core.arrays import unit_rows
+from ace.encoder.swap import PlaceSwap
 from ace.encoder.targets import RoutineTargets
 from ace.places.kinds import find_kinds
 from ace.places.vectors import PlaceVectors
@@ -31,6 +32,18 @@ def test_labels_are_their_own_kinds_and_unknown_is_one_more():
     label = np.random.default_rng(0).integers(-1, 3, len(CHAINS.start)).astype(np.int32)
     kinds = find_kinds(CHAINS, PlaceVectors(np.eye(3, dtype=np.float32), label, ("a", "b", "c")), 0)
     assert adjusted_rand_score(label, kinds.of_stay) == 1
+
+
+def test_an_unknown_place_says_nothing_about_a_person():
+    label = np.random.default_rng(0).choice([-1, 0, 1], len(CHAINS.start), p=[0.08, 0.72, 0.2]).astype(np.int32)
+    kinds = find_kinds(CHAINS, PlaceVectors(np.eye(2, dtype=np.float32), label, ("a", "b")), 0)
+    swapped = label[PlaceSwap(kinds)(np.arange(len(label)), np.random.default_rng(1))]
+    assert np.mean(swapped[label < 0] < 0) == pytest.approx(np.mean(swapped[label >= 0] < 0), abs=0.04)
+    assert (swapped == label)[(label >= 0) & (swapped >= 0)].all()
+    activities, away = kinds.activities(CHAINS), CHAINS.role == Role.ELSEWHERE
+    signature = activities.signature[activities.of_stay]
+    usual = np.average(signature[away & (label >= 0)], axis=0, weights=CHAINS.duration[away & (label >= 0)])
+    assert signature[away & (label < 0)][0] == pytest.approx(usual)
 
 
 def test_an_unobserved_hour_reads_as_typical():
