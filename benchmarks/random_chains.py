@@ -44,5 +44,5 @@ def random_chains(people, seed=0, place_size=128, mean_stays=4.45, unknown_share
     shapes = (people, 1, place_size), (1, PLACES_EACH, place_size), (people, PLACES_EACH, place_size)
     table = unit_rows(sum(rng.standard_normal(shape, dtype=np.float32) for shape in shapes)).reshape(-1, place_size)
     places = PlaceVectors(table, np.where(rng.random(len(chain)) < unknown_share, -1, place).astype(np.int32))
-    kinds = PlaceKinds(np.zeros(place_size, "f"), np.eye(place_size, dtype="f"), chains.role.astype("i"), np.eye(3))
+    kinds = PlaceKinds(np.zeros(place_size, "f"), np.eye(place_size, dtype="f"), chains.role.astype("i"), np.eye(5))
     return chains, places, kinds

@@ -3,9 +3,9 @@ import pytest
 
 from ace.encoder.batching import NO_STAY, Corruption, ace_collate_fn
 from ace.encoder.dataset import ActivityChainDataset, Identities, build_split_from_users
-from ace.encoder.objective import PlaceSwap
 from ace.encoder.packing import pack
 from ace.encoder.sampler import HybridPKSampler
+from ace.encoder.swap import PlaceSwap
 from benchmarks.random_chains import random_chains
 
 CHAINS, PLACES, KINDS = random_chains(200, place_size=4)
@@ -88,6 +88,6 @@ def test_thinning_keeps_a_stay_of_each_chain_and_their_order():
 
 def test_swap_keeps_the_kind_and_changes_the_place():
     stay = np.arange(len(CHAINS.place))
-    swapped = PlaceSwap(KINDS.of_stay)(stay, np.random.default_rng(0))
+    swapped = PlaceSwap(KINDS)(stay, np.random.default_rng(0))
     assert (KINDS.of_stay[swapped] == KINDS.of_stay).all()
     assert (CHAINS.place[swapped] == CHAINS.place).mean() < 0.02
