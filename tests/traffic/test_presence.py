@@ -11,6 +11,10 @@ from ace import traffic
 from ace.core.errors import InputError
 from ace.core.reporting.disclosure import Disclosure
 from ace.pipeline.presence import forecast_presence
+from ace.simulate.city import simulate
+from ace.simulate.settings import CitySettings
+from ace.stays.prepare import load_stays, prepare_activity_chain_index
+from ace.stays.settings import StaySettings
 from ace.traffic.presence import Presence, count_presence
 
 ZONES = gpd.GeoSeries([shapely.box(x, 0, x + 1, 1) for x in range(3)], ["west", "middle", "east"], crs=4326)
@@ -65,12 +69,21 @@ def test_small_counts_are_withheld_and_cannot_be_had_by_subtraction():
 
 
 @pytest.mark.slow
-def test_on_the_simulated_city_it_beats_both_simple_forecasts(small_run, tmp_path):
-    result = forecast_presence(small_run.path, tmp_path)
-    metrics = result.forecaster.metrics
+def test_on_the_default_simulated_city_it_beats_both_simple_forecasts(tmp_path):
+    city, settings = simulate(tmp_path, CitySettings(bands=2)), StaySettings()
+    prepared = prepare_activity_chain_index(load_stays(city.stays, settings), settings)
+    routine = pd.read_csv(city.truth, dtype=str).set_index("user_id").routine[prepared.chains.user_ids].factorize()[0]
+    zones = gpd.read_file(city.zones).set_index("zone_id").geometry.to_crs(4326)
+    presence = count_presence(prepared.chains, prepared.places, routine, zones, HOUR, 16)
+    metrics = traffic.train(presence.series(), presence.weights()).metrics
     for simple in metrics["baselines"].values():
-        assert metrics["mae"] < simple["mae"]
-        assert metrics["rmse"] < simple["rmse"]
+        assert metrics["mae"] < 0.9 * simple["mae"]
+        assert metrics["rmse"] < 0.9 * simple["rmse"]
+
+
+@pytest.mark.slow
+def test_counts_and_forecasts_follow_the_disclosure_rule(small_run, tmp_path):
+    result = forecast_presence(small_run.path, tmp_path, epochs=1)
     tables = [pd.read_csv(tmp_path / f"share/{name}.csv").people for name in ("counts", "forecast")]
     for people in (*tables, traffic.load(tmp_path).forecast().forecast):
         assert people.min() >= 16
