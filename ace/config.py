@@ -1,26 +1,24 @@
 """Every stage's settings as one validated, flat configuration."""
 
-import difflib
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, with_config
 
 from ace.baselines.settings import BaselineSettings
 from ace.core.errors import InputError
 from ace.core.settings import setting
+from ace.core.validation import Settings, keys_of, refuse_unknown, validated
 from ace.encoder.settings import ModelSettings, TrainingSettings, with_recipe
 from ace.personas.settings import PersonaSettings
 from ace.places.settings import PlaceSettings
 from ace.segments.settings import SegmentSettings
 from ace.stays.settings import StaySettings
-
-Settings = TypeVar("Settings")
 
 # The short names that commands and `ace.run` have for their inputs.
 SHORT_NAMES = {
@@ -87,19 +85,15 @@ SECTIONS: dict[str, Any] = {
 }
 
 
-def keys_of(*kinds: Any) -> list[str]:
-    return [field.name for kind in kinds for field in fields(kind)]
-
-
 def load_config(file: str | os.PathLike[str] | Mapping[str, Any] | None = None, /, **values: Any) -> Config:
     """`values` over the file's, over the recipe's defaults. Keys may be dotted, as in `model.d_input`."""
     base = _nested(load_json(file) if isinstance(file, str | os.PathLike) else file or {})
     values = _nested(values)
+    known = [*keys_of(Config), *(f"model.{key}" for key in keys_of(ModelSettings))]
     for given in (base, values):
-        _refuse_unknown(given, Config)
         if not isinstance(given.get("model", {}), Mapping):
             raise InputError(f"model is {given['model']!r}, but holds settings of its own, as in model.d_input=128.")
-        _refuse_unknown(given.get("model", {}), ModelSettings, "model.")
+        refuse_unknown([*given, *(f"model.{key}" for key in given.get("model", {}))], known)
     if values.get("recipe", base.get("recipe")) != base.get("recipe", values.get("recipe")):
         # A saved configuration spells out its recipe's defaults, which are no choices of the user's.
         base = _without(base, asdict(load_config(recipe=base["recipe"])))
@@ -144,44 +138,15 @@ def _without(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str
 
 
 def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
-    lists = {field.name for field in fields(Config) if get_origin(field.type) is tuple}
     nested: dict[str, Any] = {}
     for key, value in values.items():
         key, dot, inner = SHORT_NAMES.get(key, key).partition(".")
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
-        if key in lists and isinstance(value, str):
-            value = [item.strip() for item in value.split(",") if item.strip()]
         value = {inner: value} if dot else value
         both_hold_keys = isinstance(value, Mapping) and isinstance(nested.get(key), Mapping)
         nested[key] = {**nested[key], **value} if both_hold_keys else value
     return nested
-
-
-def _refuse_unknown(values: Mapping[str, Any], kind: Any, prefix: str = "") -> None:
-    if unknown := [key for key in values if key not in keys_of(kind)]:
-        names = {key: key for key in keys_of(kind)}
-        if kind in (Config, ModelSettings):
-            names = {key: key for key in keys_of(Config)} | {key: f"model.{key}" for key in keys_of(ModelSettings)}
-        raise InputError(f"{prefix}{unknown[0]} is not a setting. The nearest is {names[_nearest(unknown[0], names)]}.")
-
-
-def _nearest(word: object, choices: Iterable[str]) -> str:
-    return difflib.get_close_matches(str(word).lower(), list(choices), n=1, cutoff=0)[0]
-
-
-def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
-    """Settings of any kind. An unknown key or a bad value is refused, with the nearest valid one."""
-    _refuse_unknown(values, kind)
-    try:
-        return TypeAdapter(kind).validate_python(values)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key, advice = ".".join(map(str, fault["loc"])), fault["msg"].replace("Input should", "It must")
-        if fault["type"] == "literal_error":
-            choices = re.findall(r"'(\w+)'", advice)
-            advice += f"; the nearest is {_nearest(fault['input'], choices)!r}"
-        raise InputError(f"{key} is {fault['input']!r}. {advice}.") from None
 
 
 def _validate(values: dict[str, Any]) -> Config:
@@ -197,8 +162,6 @@ def _validate(values: dict[str, Any]) -> Config:
         )
     if not (config.supcon_weight or config.mam_weight or config.time_use_weight):
         raise InputError("supcon_weight, mam_weight and time_use_weight are all 0, so nothing would be learned.")
-    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", config.device):
-        raise InputError(f"device is {config.device!r}. It must be auto, cpu, cuda or cuda:N.")
     if config.experiment_name and not re.fullmatch(r"(?!\.\.?$)[^/\\:\0]+", config.experiment_name):
         raise InputError(f"experiment_name is {config.experiment_name!r}, but must be a name. For a path, use --out.")
     return config

@@ -1,6 +1,5 @@
 """`ace places`: making place vectors for a city that has no embedding raster."""
 
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -35,12 +34,12 @@ def train(
     """Train a CaLLiPer location encoder on POIs."""
     if out.exists() and not force:
         raise InputError(f"{out} exists, and experiments may rely on it. Choose another --out, or add --force.")
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise InputError(f"--device is {device!r}. Give auto, cpu, cuda or cuda:N.")
 
+    from ace.core.validation import check_device
     from ace.places.calliper_training import train_places
     from ace.places.pois import read_pois
 
+    check_device(device)
     settings = CalliperTraining(
         text_model=text_model,
         epochs=epochs,

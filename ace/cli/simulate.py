@@ -19,7 +19,7 @@ def simulate(
     ] = None,
 ) -> None:
     """Simulate a city with planted routines, and write every kind of input."""
-    from ace.config import validated
+    from ace.core.validation import validated
     from ace.simulate.city import simulate
     from ace.simulate.settings import CitySettings
 

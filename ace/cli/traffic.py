@@ -40,7 +40,9 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a forecaster, and score it beside the last value and the historical average."""
-    settings = _given(assignments, horizon=horizon, start=start, step=step, split=split, variant=variant, seed=seed)
+    settings = options.given(
+        assignments, horizon=horizon, start=start, step=step, split=split, variant=variant, seed=seed
+    )
 
     from ace import traffic
     from ace.cli.traffic_view import print_scores
@@ -62,7 +64,7 @@ def forecast(
     """Forecast the steps that follow the end of a series."""
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out is {out}. Name a file that ends in .csv.")
-    settings = _given(assignments, start=start, step=step)
+    settings = options.given(assignments, start=start, step=step)
 
     from ace import traffic
     from ace.core.reporting.spreadsheet import write_spreadsheet
@@ -88,7 +90,7 @@ def analyse(
     assignments: Assignments = None,
 ) -> None:
     """Measure homophily, build the three sub-graphs, and draw a forecaster's frequency response."""
-    settings = _given(assignments, start=start, step=step)
+    settings = options.given(assignments, start=start, step=step)
 
     from ace import traffic
     from ace.cli.traffic_view import print_homophily
@@ -115,7 +117,7 @@ def presence(
     force: Force = False,
 ) -> None:
     """Count an experiment's people by area, time and segment, and forecast the counts."""
-    settings = _given(assignments, horizon=horizon, split=split, seed=seed)
+    settings = options.given(assignments, horizon=horizon, split=split, seed=seed)
 
     from ace.cli.traffic_view import print_scores
     from ace.pipeline.presence import forecast_presence
@@ -128,13 +130,3 @@ def presence(
         console.print(f"Counts are rounded, and those below {smallest} withheld: {withheld:.0%} of them are blank.")
     console.print(f"Counts:   {result.path / 'share/counts.csv'}")
     console.print(f"Forecast: {result.path / 'share/forecast.csv'}")
-
-
-def _given(assignments: list[str] | None, **named: Any) -> dict[str, Any]:
-    """The settings on a command line. A misspelt key is refused with the nearest one."""
-    from ace.config import validated
-    from ace.traffic.settings import TrafficSettings, plain
-
-    values = plain(options.given(assignments, **named))
-    validated(TrafficSettings, values)
-    return values

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ace.config import Config, keys_of
+from ace.config import Config
 from ace.core.errors import InputError
 from ace.core.progress import Progress, renamed, silent
+from ace.core.validation import keys_of
 from ace.experiment.clustering import has_clustering, load_clustering, save_clustering
 from ace.experiment.embeddings import load_vectors
 from ace.experiment.folder import Folder

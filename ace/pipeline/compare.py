@@ -12,12 +12,13 @@ from ace.baselines.diaries import Diaries, Unavailable
 from ace.baselines.methods import BASELINES, Baselines, Representation
 from ace.baselines.settings import BaselineSettings
 from ace.baselines.truth import SCORES, Truth, read_truth, score
-from ace.config import Config, keys_of
+from ace.config import Config
 from ace.core.devices import resolve_device
 from ace.core.errors import InputError
 from ace.core.files import write_csv, write_json
 from ace.core.progress import Progress, renamed, silent
 from ace.core.tables import Source
+from ace.core.validation import keys_of
 from ace.experiment.folder import Folder
 from ace.experiment.prepared import load_panel, load_pois
 from ace.pipeline.cluster import checked_day_type

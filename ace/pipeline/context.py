@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from ace.config import Config, keys_of
+from ace.config import Config
 from ace.core.errors import InputError
 from ace.core.files import write_json
 from ace.core.progress import Progress, renamed, silent
+from ace.core.validation import keys_of
 from ace.experiment.context import load_context, store_context, stored_bytes
 from ace.experiment.folder import Folder
 from ace.experiment.prepared import load_check, load_panel, load_pois

@@ -16,6 +16,7 @@ from ace.core.files import atomic
 from ace.core.reporting.disclosure import Disclosure
 from ace.core.reporting.spreadsheet import write_spreadsheet
 from ace.core.tables import Source
+from ace.core.validation import keys_of
 from ace.experiment.clustering import load_clustering
 from ace.experiment.context import load_context
 from ace.experiment.folder import Folder
@@ -28,7 +29,7 @@ from ace.pipeline.cluster import checked_day_type
 from ace.segments.evidence import Panel
 from ace.traffic.forecaster import Forecaster
 from ace.traffic.presence import count_presence
-from ace.traffic.settings import GraphSettings, SeriesSettings, names_of, traffic_settings
+from ace.traffic.settings import GraphSettings, SeriesSettings, traffic_settings
 from ace.traffic.timeline import step_seconds
 from ace.traffic.training import train_on
 
@@ -64,7 +65,7 @@ def forecast_presence(
     folder = Folder(directory)
     folder.require_embeddings()
     out = _checked_out(folder / "presence" if out is None else Path(out).expanduser())
-    if refused := sorted(settings.keys() & set(names_of(SeriesSettings, GraphSettings)) - set(ZONE_KEYS)):
+    if refused := sorted(settings.keys() & set(keys_of(SeriesSettings, GraphSettings)) - set(ZONE_KEYS)):
         raise InputError(f"{refused[0]} is for reading a series or a graph, and presence has its own. Leave it out.")
     checked = traffic_settings({key: getattr(folder.config, key) for key in FROM_THE_STUDY} | settings)
     rules = Disclosure(checked.min_cell_size)

@@ -6,10 +6,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ace.config import Config, keys_of
+from ace.config import Config
 from ace.core.errors import InputError
 from ace.core.files import write_json
 from ace.core.progress import Progress, silent
+from ace.core.validation import keys_of
 from ace.encoder.settings import TrainingSettings
 from ace.experiment.clustering import has_clustering, load_clustering
 from ace.experiment.folder import Folder, library_versions

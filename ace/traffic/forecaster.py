@@ -15,11 +15,12 @@ from ace.core.errors import InputError
 from ace.core.replay import to_device
 from ace.core.reporting.disclosure import Disclosure
 from ace.core.training import History, save_tensors
+from ace.core.validation import keys_of
 from ace.traffic.grids import Grid
 from ace.traffic.model import STSGNN
 from ace.traffic.routine import Routine
 from ace.traffic.series import read_series
-from ace.traffic.settings import SeriesSettings, TrafficSettings, names_of, traffic_settings
+from ace.traffic.settings import SeriesSettings, TrafficSettings, traffic_settings
 from ace.traffic.spectral import bernstein
 from ace.traffic.timeline import regular, step_of, step_text
 from ace.traffic.windows import Batch, Windows, part_ends
@@ -106,9 +107,9 @@ class Forecaster:
 
     def _read(self, source: Grid, given: dict[str, Any]) -> pd.DataFrame:
         """A new series with the nodes, the step and the clock of the one trained on."""
-        if refused := sorted(given.keys() - set(names_of(SeriesSettings))):
+        if refused := sorted(given.keys() - set(keys_of(SeriesSettings))):
             raise InputError(
-                f"{refused[0]} cannot be changed when forecasting. These can: {', '.join(names_of(SeriesSettings))}."
+                f"{refused[0]} cannot be changed when forecasting. These can: {', '.join(keys_of(SeriesSettings))}."
             )
         step, trained = step_of(self.series.index), self.series.index
         implied = {"start": None, "step": step_text(step) if step and given.get("start") else None}

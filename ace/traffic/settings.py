@@ -1,15 +1,15 @@
 """Settings for reading a series and its graph, and for the forecaster."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, with_config
 
 from ace.core.errors import InputError
 from ace.core.settings import setting
+from ace.core.validation import validated
 
 # The pyramid reads blocks of this many steps, so a window is a whole number of the largest.
 BLOCKS = (1, 3, 6)
@@ -69,13 +69,11 @@ class TrafficSettings(GraphSettings, SeriesSettings):
     precision: Literal["auto", "bf16", "fp32"] = setting("auto", "Of training; auto is bf16 where the hardware has it.")
 
 
-def plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Values as the settings hold them: lists for comma-separated text, and text for dates and paths."""
+def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values as the settings hold them: text for dates and paths."""
     values = dict(values)
     for key, value in values.items():
-        if key in ("split", "weekend_days", "holidays") and isinstance(value, str):
-            values[key] = [item.strip() for item in value.split(",") if item.strip()]
-        elif key in ("step", "node_ids_path", "variant") and value is not None:
+        if key in ("step", "node_ids_path", "variant") and value is not None:
             values[key] = str(value).lower() if key == "variant" else str(value)
         elif isinstance(value, date):
             values[key] = value.isoformat()
@@ -83,19 +81,9 @@ def plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def traffic_settings(values: Mapping[str, Any]) -> TrafficSettings:
-    try:
-        settings = TypeAdapter(TrafficSettings).validate_python(plain(values))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{fault['loc'][0]} is {fault['input']!r}. {fault['msg']}.") from None
+    settings = validated(TrafficSettings, _plain(values))
     if len(settings.split) != 3 or min(settings.split) <= 0 or abs(sum(settings.split) - 1) > 1e-6:
         raise InputError(f"split is {settings.split}. Give three shares above 0 that add up to 1, as in 0.7,0.1,0.2.")
     if settings.window % BLOCKS[-1]:
         raise InputError(f"window is {settings.window}, but must be a multiple of {BLOCKS[-1]}, such as 12.")
-    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", settings.device):
-        raise InputError(f"device is {settings.device!r}. It must be auto, cpu, cuda or cuda:N.")
     return settings
-
-
-def names_of(*kinds: Any) -> list[str]:
-    return [field.name for kind in kinds for field in fields(kind)]

@@ -16,6 +16,7 @@ from ace.core.errors import InputError
 from ace.core.files import write_csv, write_json
 from ace.core.reporting.style import save_figure
 from ace.core.terminal import progress_bars
+from ace.core.validation import keys_of
 from ace.places.digest import digest
 from ace.traffic.figures import error_figure, response_figure
 from ace.traffic.fitting import fit
@@ -23,7 +24,7 @@ from ace.traffic.forecaster import MODEL_FILE, Forecaster, load
 from ace.traffic.graphs import read_graph
 from ace.traffic.grids import Grid
 from ace.traffic.series import read_series
-from ace.traffic.settings import GraphSettings, SeriesSettings, TrafficSettings, names_of, traffic_settings
+from ace.traffic.settings import GraphSettings, SeriesSettings, TrafficSettings, traffic_settings
 from ace.traffic.similarity import dtw_distances, nearest_graph
 from ace.traffic.timeline import step_of, step_text
 from ace.traffic.windows import part_ends, split_origins
@@ -103,7 +104,7 @@ def _describe(series: pd.DataFrame, weights: np.ndarray) -> None:
 
 def _fingerprint(series: pd.DataFrame, weights: np.ndarray, settings: TrafficSettings) -> str:
     """Of the content, so that a file saved another way is the same input."""
-    inert = (*names_of(SeriesSettings, GraphSettings), "device")
+    inert = (*keys_of(SeriesSettings, GraphSettings), "device")
     learning = {key: value for key, value in asdict(settings).items() if key not in inert}
     times = (str(series.index[0]), str(series.index[-1]))
     return digest(series.fillna(np.inf).to_numpy(), series.columns.tolist(), times, weights, learning)

@@ -106,7 +106,7 @@ def test_checkpoint_and_geotiff_agree(train, unrelated_categories, tmp_path, mak
         (["pois.csv/town.ckpt"], 600, "Cannot write"),
         (["town.ckpt", "--min-lambda", "20000"], 600, "the finer one first"),
         (["town.tif", "--pixel-size", "5000"], 600, "--pixel-size"),
-        (["town.ckpt", "--device", "gpu"], 600, "--device"),
+        (["town.ckpt", "--device", "gpu"], 600, "device is .gpu."),
     ],
 )
 def test_bad_options_stop_before_training(train, monkeypatch, arguments, pois, message):
