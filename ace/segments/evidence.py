@@ -46,7 +46,7 @@ def weigh_evidence(found: Segmentation, panel: Panel, person: np.ndarray, day_ty
         "unassigned_share": float(np.mean(found.labels < 0)) if len(person) else 0.0,
         **dict.fromkeys(("settings", "clusters", "outlier_share", "dbcv", "stability")),
         "segment_stability": [],
-        **dict.fromkeys(("time_use_explained", "hours_apart", "clock_hours_apart", "consistency")),
+        **dict.fromkeys(("time_use_explained", "hours_apart", "clock_hours_apart", "consistency", "day_observed")),
         "confounds": {},
     }
     if len(person) >= FEWEST_PEOPLE:
@@ -76,6 +76,7 @@ def _behaviour(labels: np.ndarray, panel: Panel, person: np.ndarray) -> dict[str
         "consistency": consistency(activities, row_of_chain, *group_means(profiles - profiles.mean(axis=0), labels)),
         "hours_apart": hours_apart(chains, activities.of_stay, len(activities.signature), segment, sizes),
         "clock_hours_apart": hours_apart(chains, chains.role, len(Role), segment, sizes),
+        "day_observed": float(chains.coverage.mean()),
         "confounds": {name: dependence(labels, group) for name, group in groups.items()},
     }
 

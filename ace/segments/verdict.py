@@ -14,6 +14,7 @@ HOURS_APART = (1.0, 2.5)
 CONSISTENCY = (0.15, 0.4)
 MOST_DEPENDENCE = 0.15
 MOST_UNASSIGNED = 0.25
+LEAST_OBSERVED = 0.25
 
 CONFOUNDS = {
     "home_area": "They follow home area",
@@ -67,5 +68,7 @@ def _doubts(quality: dict[str, Any]) -> Iterator[tuple[bool, str]]:
         yield value < CONSISTENCY[0], f"What sets them apart hardly recurs from day to day (correlation {value:z.2f})."
     if (value := quality["stability"]) < STABILITY[1]:
         yield value < STABILITY[0], f"They change when people are resampled (Jaccard {value:.2f})."
+    if (value := quality["day_observed"]) < LEAST_OBSERVED:
+        yield False, f"Only {value:.0%} of an average day was observed."
     if (value := quality["unassigned_share"]) > MOST_UNASSIGNED:
         yield False, f"{value:.0%} of people fit none of them."

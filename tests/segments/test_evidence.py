@@ -70,6 +70,13 @@ def test_the_luck_of_a_few_days_is_no_routine():
     assert "hardly recurs" in quality["explanation"]
 
 
+def test_glimpses_of_a_day_are_not_clear(panel):
+    chains = replace(panel.chains, end=panel.chains.start + 3600)
+    quality = judged(replace(panel, chains=chains), WORKS)
+    assert quality["verdict"] == "weak"
+    assert "of an average day was observed" in quality["explanation"]
+
+
 @pytest.mark.parametrize(("jaccard", "verdict"), [(0.7, "weak"), (0.4, "none")])
 def test_unstable_segments_are_not_clear(panel, jaccard, verdict):
     assert judged(panel, WORKS, jaccard=np.full(2, jaccard))["verdict"] == verdict
