@@ -71,7 +71,7 @@ def test_the_luck_of_a_few_days_is_no_routine():
 
 
 def test_glimpses_of_a_day_are_not_clear(panel):
-    chains = replace(panel.chains, end=panel.chains.start + 3600)
+    chains = replace(panel.chains, start=panel.chains.start // 6, end=panel.chains.end // 6)
     quality = judged(replace(panel, chains=chains), WORKS)
     assert quality["verdict"] == "weak"
     assert "of an average day was observed" in quality["explanation"]
