@@ -43,7 +43,10 @@ def written_at(folder, pattern):
 
 @pytest.mark.parametrize(("moment", "notice"), [("Training", "Resuming"), ("Embedding days", "already trained")])
 def test_a_killed_run_resumes_to_the_unbroken_result(command, small_city, quick, moment, notice):
-    killed = subprocess.run([sys.executable, "-c", KILLED_RUN, quick, small_city.stays, moment], check=False)
+    # Sums are rounded by how threads split them, and a Dask cluster leaves one thread set for every later child.
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(torch.get_num_threads()))
+    arguments = [sys.executable, "-c", KILLED_RUN, quick, small_city.stays, moment]
+    killed = subprocess.run(arguments, env=os.environ | threads, check=False)
     assert killed.returncode == -signal.SIGKILL
     assert "has not finished" in command("cluster", "killed")[2]
     status, output, _ = command("train", small_city.stays, "--out", "killed", "--config", quick, "--force")

@@ -34,6 +34,10 @@ def test_the_useful_level_is_found_and_repeats():
     assert (find(vectors).labels == found.labels).all()
 
 
+def test_identical_people_are_never_parted():
+    assert len(set(find(np.ones((200, 8), np.float32)).labels)) == 1
+
+
 def test_people_beyond_the_fitted_sample_are_assigned():
     vectors, truth = nested(3000)
     found = find(vectors, max_fitted_people=500)
@@ -54,7 +58,6 @@ def test_the_user_can_override_the_choice():
 @pytest.mark.parametrize(
     ("vectors", "settings", "segments"),
     [
-        (np.ones((200, 8), np.float32), {}, 1),
         (np.repeat(np.eye(3, dtype=np.float32), 70, axis=0), {}, 3),
         (nested(200)[0], {"min_cluster_size": 150}, 0),
         (nested(200)[0], {"min_samples": 5000, "min_cluster_size": 5000}, 0),
