@@ -51,7 +51,8 @@ def read_context(
 def save_context(folder: Folder, context: Context) -> None:
     """Keep the context, and remove a report that was made from another, or with other settings."""
     store_context(folder, context)
-    settings = {key: getattr(folder.config, key) for key in (*REPORT_KEYS, "poi_radius") if not key.endswith("_path")}
+    config = folder.config
+    settings = {key: getattr(config, key) for key in (*REPORT_KEYS, "poi_radius") if not key.endswith("_path")}
     key = digest(*stored_bytes(folder), settings, load_check(folder).to_dict())
     if folder.record.get("report_key") != key:
         folder.clear("report")
@@ -88,12 +89,14 @@ def with_report_changes(folder: Folder, config: Config, context: Context, same_m
         return config, context
     log.info("Keeping %s from `ace report`.", ", ".join(kept))
     parts = [part for part, keys in READ_BY.items() if set(keys) & set(kept)]
-    context = replace(context, **{part: getattr(load_context(folder), part) for part in parts})
-    return replace(config, **{key: getattr(folder.config, key) for key in kept}), context
+    stored_config, stored_context = folder.config, load_context(folder) if parts else context
+    context = replace(context, **{part: getattr(stored_context, part) for part in parts})
+    return replace(config, **{key: getattr(stored_config, key) for key in kept}), context
 
 
 def report_settings(config: Config) -> dict[str, str]:
-    return {key: repr(getattr(config.with_absolute_paths(), key)) for key in REPORT_KEYS}
+    absolute = config.with_absolute_paths()
+    return {key: repr(getattr(absolute, key)) for key in REPORT_KEYS}
 
 
 def function_source(context: Context, settings: PersonaSettings, chains: Chains, has_pois: bool) -> str:
