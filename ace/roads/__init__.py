@@ -1,0 +1,1 @@
+"""Trips and traffic states on a road network."""

@@ -1,0 +1,1 @@
+"""Users' files of roads, trips and traffic states, read into arrays."""

@@ -1,0 +1,62 @@
+"""Map-matched trips as flat arrays: the visits to roads of one trip after another."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ace.core.arrays import ragged_range
+
+PARTS = ("training", "validation", "test")
+
+
+@dataclass(frozen=True, eq=False)
+class Trips:
+    ids: np.ndarray  # (trips,) text, all different
+    journeys: np.ndarray  # (trips,) a number that the pieces of one journey share
+    labels: np.ndarray  # (trips,) the driver or another class, as text; None where there is none
+    parts: np.ndarray  # (trips,) an index into PARTS; -1 throughout if the file has no split
+    counts: np.ndarray  # (trips,) visits, at least one
+    roads: np.ndarray  # (visits,) never the same twice running in a trip
+    seconds: np.ndarray  # (visits,) float64 Unix time of entering the road; NaN where unknown
+    observed: np.ndarray  # (visits,) False for a visit that was filled in between two others
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """(trips,) each trip's first visit."""
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        return self.first + self.counts - 1
+
+    @cached_property
+    def trip_of(self) -> np.ndarray:
+        """(visits,)"""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @cached_property
+    def goes_on(self) -> np.ndarray:
+        """(visits,) False for the last of each trip."""
+        return np.diff(self.trip_of, append=-1) == 0
+
+    @cached_property
+    def durations(self) -> np.ndarray:
+        """(visits,) seconds until the next road is entered; NaN for the last of each trip."""
+        return np.where(self.goes_on, np.diff(self.seconds, append=np.nan), np.nan)
+
+    def take(self, chosen: np.ndarray) -> "Trips":
+        """The trips with these numbers, in that order."""
+        trip, position = ragged_range(self.counts[chosen])
+        visits = self.first[chosen][trip] + position
+        by_trip = (values[chosen] for values in (self.ids, self.journeys, self.labels, self.parts, self.counts))
+        return Trips(*by_trip, self.roads[visits], self.seconds[visits], self.observed[visits])
+
+    def keep(self, kept: np.ndarray) -> "Trips":
+        """The same trips with only the visits marked True, of which each must have one."""
+        counts = np.bincount(self.trip_of[kept], minlength=len(self))
+        roads, seconds, observed = self.roads[kept], self.seconds[kept], self.observed[kept]
+        return replace(self, counts=counts, roads=roads, seconds=seconds, observed=observed)
