@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from ace.core.errors import InputError
+
 INPUTS = "Inputs"
 
 Stays = Annotated[
@@ -32,3 +34,13 @@ def given(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     from ace.config import parse_assignments
 
     return parse_assignments(assignments or []) | {key: value for key, value in options.items() if value is not None}
+
+
+def check_csv_out(out: Path, kind: str, *headers: str) -> None:
+    """--out must be a new .csv file, or an earlier output of this kind: one that begins with one of the headers."""
+    if out.suffix.lower() != ".csv" or out.is_dir():
+        raise InputError(f"--out is {out}. Name a file that ends in .csv.")
+    if out.exists():
+        with out.open(encoding="utf-8-sig", errors="replace") as file:
+            if not file.read(max(map(len, headers))).startswith(headers):
+                raise InputError(f"{out} exists and is not {kind}, so it is not replaced. Choose another name.")

@@ -8,7 +8,6 @@ import typer
 from typer import Argument, Option
 
 from ace.cli import options
-from ace.core.errors import InputError
 from ace.core.terminal import console
 
 app = typer.Typer(help="Forecast traffic, or where an experiment's people will be.", no_args_is_help=True)
@@ -62,15 +61,12 @@ def forecast(
     assignments: Assignments = None,
 ) -> None:
     """Forecast the steps that follow the end of a series."""
-    if out.suffix.lower() != ".csv" or out.is_dir():
-        raise InputError(f"--out is {out}. Name a file that ends in .csv.")
+    options.check_csv_out(out, "a forecast", "time,node,step,forecast")
     settings = options.given(assignments, start=start, step=step)
 
     from ace import traffic
     from ace.core.reporting.spreadsheet import write_spreadsheet
 
-    if out.exists() and not out.read_text("utf-8-sig", "replace").startswith("time,node,step,forecast"):
-        raise InputError(f"{out} exists and is not a forecast, so it is not replaced. Choose another name.")
     table = traffic.load(directory).forecast(series, **settings)
     write_spreadsheet(out, table)
     first, last = table["time"].iloc[[0, -1]]

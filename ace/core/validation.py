@@ -1,11 +1,14 @@
 """Turning users' values into settings. An unknown key or a bad value is refused, with the nearest valid one."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from datetime import date, timedelta
 from typing import Any, TypeVar, get_origin
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ace.core.errors import InputError
@@ -36,6 +39,21 @@ def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values as settings hold them: text for dates, lengths of time and paths.
+
+    >>> plain({"start": date(2012, 3, 1), "step": timedelta(minutes=5), "seed": 1})
+    {'start': '2012-03-01', 'step': '0:05:00', 'seed': 1}
+    """
+    values = dict(values)
+    for key, value in values.items():
+        if isinstance(value, date):
+            values[key] = value.isoformat()
+        elif isinstance(value, os.PathLike | timedelta | np.timedelta64):
+            values[key] = str(value)
+    return values
+
+
 def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
     """A dotted key is matched by its last part, so that one given at the wrong level is still found."""
     by_name = {key.rpartition(".")[2]: key for key in known}
@@ -47,6 +65,12 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
 def check_device(name: str) -> None:
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", name):
         raise InputError(f"device is {name!r}. It must be auto, cpu, cuda or cuda:N.")
+
+
+def check_split(split: tuple[float, ...]) -> None:
+    """The shares for training, validation and test."""
+    if len(split) != 3 or min(split) <= 0 or abs(sum(split) - 1) > 1e-6:
+        raise InputError(f"split is {split}. Give three shares above 0 that add up to 1, as in 0.7,0.1,0.2.")
 
 
 def _items(text: str) -> list[str]:

@@ -10,11 +10,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
 from ace.config import Config, load_config
 from ace.core.errors import AceError, InputError
 from ace.core.files import PARTIAL_PREFIX, read_json, write_json
+from ace.core.lock import locked
 from ace.experiment.log import configure_experiment_logging
 
 FORMAT_VERSION = 1
@@ -121,8 +120,7 @@ class Folder:
     def writing(self) -> Iterator[None]:
         """Hold the folder against other runs, and copy the log into it."""
         try:
-            self.root.mkdir(parents=True, exist_ok=True)
-            with FileLock(self / ".lock", timeout=0):
+            with locked(self.root):
                 if not self.record:
                     self.note()
                 for leftover in [*self.root.glob(f"*/{PARTIAL_PREFIX}*"), *self.root.glob(f"*/*/{PARTIAL_PREFIX}*")]:
@@ -133,8 +131,6 @@ class Folder:
                     except AceError as error:
                         logging.getLogger(__name__).debug("Stopped: %s", error)
                         raise
-        except Timeout:
-            raise InputError(f"Another run is using {self.root}. Wait for it, or choose another folder.") from None
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise AceError(

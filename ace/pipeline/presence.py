@@ -27,10 +27,11 @@ from ace.personas.settings import PersonaSettings
 from ace.personas.zones import read_zones
 from ace.pipeline.cluster import checked_day_type
 from ace.segments.evidence import Panel
+from ace.series.settings import GraphSettings, SeriesSettings
+from ace.series.timeline import step_seconds
 from ace.traffic.forecaster import Forecaster
 from ace.traffic.presence import count_presence
-from ace.traffic.settings import GraphSettings, SeriesSettings, traffic_settings
-from ace.traffic.timeline import step_seconds
+from ace.traffic.settings import traffic_settings
 from ace.traffic.training import train_on
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from ace.core.errors import InputError
 from ace.core.files import write_csv
 from ace.core.reporting.spreadsheet import write_spreadsheet
 from ace.core.reporting.style import save_figure
+from ace.series.grids import Grid
 from ace.traffic.figures import homophily_figure, pairs_figure, response_figure
 from ace.traffic.forecaster import Forecaster
-from ace.traffic.grids import Grid
 from ace.traffic.homophily import homophily
 from ace.traffic.settings import traffic_settings
 from ace.traffic.similarity import FEWEST_FOR_SUBGRAPHS, dtw_distances, subgraphs

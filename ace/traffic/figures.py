@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ace.core.reporting.style import GREY, MUTED, PAGE_INCHES, PALETTE, Picture, shortened, styled
-from ace.traffic.timeline import step_text
+from ace.series.timeline import step_text
 
 METHOD_NAMES = {"stsgnn": "STSGNN", "last_value": "Last value", "historical_average": "Historical average"}
 INDICATOR_NAMES = {"intra": "At the same step", "inter": "One step apart", "continuity": "Still, a step later"}

@@ -12,11 +12,11 @@ from ace.core.devices import resolve_device
 from ace.core.progress import Progress
 from ace.core.replay import Losses
 from ace.core.training import Schedule, run_training_with_early_stopping
+from ace.series.scores import Errors
+from ace.series.timeline import step_of
 from ace.traffic.forecaster import METHOD, Forecaster
 from ace.traffic.model import STSGNN
-from ace.traffic.scores import Errors
 from ace.traffic.settings import TrafficSettings
-from ace.traffic.timeline import step_of
 from ace.traffic.windows import Batch, Windows, in_batches, split_origins
 
 FEWEST_STEPS_PER_EPOCH = 40

@@ -1,7 +1,6 @@
 """A trained forecaster: forecasting with it, and keeping it in a file."""
 
 import os
-import pickle
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,21 +11,22 @@ import pandas as pd
 import torch
 
 from ace.core.errors import InputError
+from ace.core.model_folder import ModelKind
 from ace.core.replay import to_device
 from ace.core.reporting.disclosure import Disclosure
-from ace.core.training import History, save_tensors
+from ace.core.training import History
 from ace.core.validation import keys_of
-from ace.traffic.grids import Grid
+from ace.series.grids import Grid
+from ace.series.series import read_series
+from ace.series.settings import SeriesSettings
+from ace.series.timeline import regular, step_of, step_text
 from ace.traffic.model import STSGNN
 from ace.traffic.routine import Routine
-from ace.traffic.series import read_series
-from ace.traffic.settings import SeriesSettings, TrafficSettings, traffic_settings
+from ace.traffic.settings import MOST_NODES, TrafficSettings, traffic_settings
 from ace.traffic.spectral import bernstein
-from ace.traffic.timeline import regular, step_of, step_text
 from ace.traffic.windows import Batch, Windows, part_ends
 
-FORMAT_VERSION = 1
-MODEL_FILE = "model.pt"
+FORECASTER = ModelKind("forecaster", "ace traffic train", format_version=1)
 METHOD = "stsgnn"
 RESPONSE_POINTS = 41
 RESPONSE_WINDOWS = 2000
@@ -113,7 +113,7 @@ class Forecaster:
             )
         step, trained = step_of(self.series.index), self.series.index
         implied = {"start": None, "step": step_text(step) if step and given.get("start") else None}
-        series = read_series(source, traffic_settings(asdict(self.settings) | implied | given))
+        series = read_series(source, traffic_settings(asdict(self.settings) | implied | given), MOST_NODES)
         if len(lacking := self.series.columns.difference(series.columns)):
             raise InputError(
                 f"The series lacks {len(lacking):,} of the model's nodes, such as {lacking[0]!r}. "
@@ -136,8 +136,6 @@ class Forecaster:
     def save(self, folder: Path) -> None:
         index, step = self.series.index, step_of(self.series.index)
         content = {
-            "format_version": FORMAT_VERSION,
-            "fingerprint": self.fingerprint,
             "settings": asdict(self.settings),
             "nodes": self.series.columns.tolist(),
             "start": index[0].isoformat() if step else None,
@@ -149,21 +147,12 @@ class Forecaster:
             "metrics": self.metrics,
             "history": self.history,
         }
-        save_tensors(folder / MODEL_FILE, content)
+        FORECASTER.save(folder, self.fingerprint, content)
 
 
 def load(folder: str | os.PathLike[str]) -> Forecaster:
     """The forecaster that training left in a folder, on the CPU."""
-    path = Path(folder).expanduser() / MODEL_FILE
-    if not path.is_file():
-        raise InputError(
-            f"{folder} holds no finished forecaster. Give the folder that `ace traffic train --out` named; "
-            "if that run was cut off, repeat its command."
-        )
-    try:
-        content = torch.load(path, "cpu", weights_only=True)
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {content['format_version']}. Upgrade ACE to open it.")
+    with FORECASTER.opening(folder) as content:
         settings = traffic_settings(content["settings"])
         model = STSGNN(content["weights"], settings).eval()
         model.load_state_dict(content["model"])
@@ -173,5 +162,3 @@ def load(folder: str | os.PathLike[str]) -> Forecaster:
         series = pd.DataFrame(content["values"].numpy(), index, pd.Index(content["nodes"], name="node"))
         saved = (content[key] for key in ("fingerprint", "metrics", "history"))
         return Forecaster(settings, series, content["weights"].numpy(), model, *saved)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
-        raise InputError(f"{path} is damaged, or is not an ACE forecaster. Train again with --force.") from None

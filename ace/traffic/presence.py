@@ -12,10 +12,11 @@ from ace.core.geo import metric_crs
 from ace.core.reporting.disclosure import Disclosure
 from ace.personas.areas import join_zones
 from ace.personas.zones import zone_of
+from ace.series.graphs import touching
+from ace.series.timeline import refuse_too_large, regular, step_text
 from ace.stays.chains import DAY_SECONDS, Chains
 from ace.stays.timeuse import seconds_by_slot
-from ace.traffic.graphs import touching
-from ace.traffic.timeline import refuse_too_large, regular, step_text
+from ace.traffic.settings import MOST_NODES
 
 # Zones are joined until an average count is this many smallest cells, and the nodes are no more than this many.
 CELLS_IN_A_COUNT = 1.5
@@ -85,7 +86,7 @@ def count_presence(
     present = np.bincount(zone, end - start, len(zones)) / (seen.sum() * DAY_SECONDS)
     area = _joined(zones, present, len(segments), smallest) if smallest else np.arange(len(zones))
     nodes = (int(area.max()) + 1) * len(segments)
-    refuse_too_large(len(seen) * slots, nodes, "Presence by zone and segment")
+    refuse_too_large(len(seen) * slots, nodes, "Presence by zone and segment", MOST_NODES)
 
     cell = day[chain] * nodes + area[zone] * len(segments) + group[chains.person[chain]]
     seconds = seconds_by_slot(start, end, cell, len(seen) * nodes, slots).reshape(len(seen), nodes, slots)

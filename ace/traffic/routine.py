@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ace.series.timeline import step_of
 from ace.stays.chains import DAY_SECONDS
 from ace.stays.clock import is_weekend
 from ace.stays.settings import StaySettings
 from ace.traffic.settings import TrafficSettings
-from ace.traffic.timeline import step_of
 
 MOST_SLOTS = 288
 HARMONICS = 4

@@ -1,42 +1,20 @@
-"""Settings for reading a series and its graph, and for the forecaster."""
+"""Settings for the forecaster."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, Literal
 
 from pydantic import ConfigDict, with_config
 
 from ace.core.errors import InputError
 from ace.core.settings import setting
-from ace.core.validation import validated
+from ace.core.validation import check_split, plain, validated
+from ace.series.settings import GraphSettings, SeriesSettings
 
 # The pyramid reads blocks of this many steps, so a window is a whole number of the largest.
 BLOCKS = (1, 3, 6)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SeriesSettings:
-    start: str | None = setting(None, "The time of the first row, for a series without times.")
-    step: str | None = setting(None, "The time between rows, as in 5min or 3h.")
-    channel: str | None = setting(None, "What to forecast: an array's channel (default 0), or a long table's column.")
-    missing_value: float | None = setting(None, "A number that marks a gap, as 0 does in METR-LA.")
-    node_ids_path: str | None = setting(None, "A text file of an array's node ids, one a line, as with PeMS03.")
-    timezone: str | None = setting(None, "The local time zone, such as Europe/London.")
-    date_order: Literal["day_first", "month_first", "year_first"] | None = setting(
-        None, "How to read a date such as 03/04/25, where the file does not settle it."
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class GraphSettings:
-    sigma_squared: float = setting(10.0, "The Gaussian kernel's width, with the mean distance as the unit.", gt=0)
-    epsilon: float = setting(0.1, "Links to which the kernel gives a lower weight are dropped.", ge=0, lt=1)
-    matrix_holds: Literal["weights", "distances"] | None = setting(None, "What a matrix holds, if that is in doubt.")
-    drop_unlinked: bool = setting(False, "Leave out the nodes that have no link, as for a sub-graph.")
-    zone_id_column: str | None = setting(None, "The zones' id column. Default: the one that matches the series.")
-    zones_layer: str | None = setting(None, "The layer to use, in a zone file that has several.")
-    zones_crs: str | None = setting(None, "The CRS of a zone file that states none.")
+# The model multiplies by the graph as a dense matrix.
+MOST_NODES = 4_000
 
 
 @with_config(ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, extra="forbid"))
@@ -69,21 +47,12 @@ class TrafficSettings(GraphSettings, SeriesSettings):
     precision: Literal["auto", "bf16", "fp32"] = setting("auto", "Of training; auto is bf16 where the hardware has it.")
 
 
-def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Values as the settings hold them: text for dates and paths."""
-    values = dict(values)
-    for key, value in values.items():
-        if key in ("step", "node_ids_path", "variant") and value is not None:
-            values[key] = str(value).lower() if key == "variant" else str(value)
-        elif isinstance(value, date):
-            values[key] = value.isoformat()
-    return values
-
-
 def traffic_settings(values: Mapping[str, Any]) -> TrafficSettings:
-    settings = validated(TrafficSettings, _plain(values))
-    if len(settings.split) != 3 or min(settings.split) <= 0 or abs(sum(settings.split) - 1) > 1e-6:
-        raise InputError(f"split is {settings.split}. Give three shares above 0 that add up to 1, as in 0.7,0.1,0.2.")
+    values = plain(values)
+    if isinstance(values.get("variant"), str):
+        values["variant"] = values["variant"].lower()
+    settings = validated(TrafficSettings, values)
+    check_split(settings.split)
     if settings.window % BLOCKS[-1]:
         raise InputError(f"window is {settings.window}, but must be a multiple of {BLOCKS[-1]}, such as 12.")
     return settings

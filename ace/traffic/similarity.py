@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from ace.traffic.graphs import undirected
+from ace.series.graphs import undirected
 from ace.traffic.routine import MOST_SLOTS, Calendar, totals
 from ace.traffic.settings import TrafficSettings
 

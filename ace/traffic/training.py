@@ -2,15 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from ace.core.errors import InputError
 from ace.core.files import write_csv, write_json
@@ -18,15 +15,16 @@ from ace.core.reporting.style import save_figure
 from ace.core.terminal import progress_bars
 from ace.core.validation import keys_of
 from ace.places.digest import digest
+from ace.series.graphs import nodes_kept, read_graph
+from ace.series.grids import Grid
+from ace.series.series import read_series
+from ace.series.settings import GraphSettings, SeriesSettings
+from ace.series.timeline import step_of, step_text
 from ace.traffic.figures import error_figure, response_figure
 from ace.traffic.fitting import fit
-from ace.traffic.forecaster import MODEL_FILE, Forecaster, load
-from ace.traffic.graphs import read_graph
-from ace.traffic.grids import Grid
-from ace.traffic.series import read_series
-from ace.traffic.settings import GraphSettings, SeriesSettings, TrafficSettings, traffic_settings
+from ace.traffic.forecaster import FORECASTER, Forecaster, load
+from ace.traffic.settings import MOST_NODES, TrafficSettings, traffic_settings
 from ace.traffic.similarity import dtw_distances, nearest_graph
-from ace.traffic.timeline import step_of, step_text
 from ace.traffic.windows import part_ends, split_origins
 
 log = logging.getLogger(__name__)
@@ -50,11 +48,12 @@ def train(
 def read_inputs(source: Grid, graph: Grid | None, settings: TrafficSettings) -> tuple[pd.DataFrame, np.ndarray | None]:
     if graph is None and settings.variant != "v-ss":
         raise InputError("No graph was given. Add --graph, or use --variant v-ss, which makes one from the series.")
-    series = read_series(source, settings)
-    weights = None if graph is None else read_graph(graph, series.columns.tolist(), settings)
-    if weights is not None and settings.drop_unlinked and (linked := weights.any(axis=1)).any():
-        return series.loc[:, linked], weights[np.ix_(linked, linked)]
-    return series, weights
+    series = read_series(source, settings, MOST_NODES)
+    if graph is None:
+        return series, None
+    weights = read_graph(graph, series.columns.tolist(), settings, "Check it, or use --variant v-ss, which needs none.")
+    kept = nodes_kept(weights, settings)
+    return series.loc[:, kept], weights[np.ix_(kept, kept)]
 
 
 def train_on(
@@ -74,19 +73,14 @@ def train_on(
     if out is None:
         with progress_bars() as progress:
             return fit(series, weights, settings, fingerprint, None, progress)
-    folder = Path(out).expanduser()
-    with _holding(folder):
-        checkpoint = folder / f"checkpoint-{fingerprint}.pt"
-        forecaster = None if force else _finished(folder, fingerprint)
-        if forecaster is None:
-            if checkpoint.exists():
-                log.info("Resuming from the last finished epoch.")
+    with FORECASTER.training(out, fingerprint, OUTPUTS, force) as run:
+        if run.finished:
+            forecaster = load(run.folder)
+        else:
             with progress_bars() as progress:
-                forecaster = fit(series, weights, settings, fingerprint, checkpoint, progress)
-            forecaster.save(folder)
-            for leftover in folder.glob(f"checkpoint-{'[0-9a-f]' * len(fingerprint)}.pt"):
-                leftover.unlink()
-        _write_results(forecaster, folder)
+                forecaster = fit(series, weights, settings, fingerprint, run.checkpoint(), progress)
+            forecaster.save(run.folder)
+        _write_results(forecaster, run.folder)
     return forecaster
 
 
@@ -108,33 +102,6 @@ def _fingerprint(series: pd.DataFrame, weights: np.ndarray, settings: TrafficSet
     learning = {key: value for key, value in asdict(settings).items() if key not in inert}
     times = (str(series.index[0]), str(series.index[-1]))
     return digest(series.fillna(np.inf).to_numpy(), series.columns.tolist(), times, weights, learning)
-
-
-@contextmanager
-def _holding(folder: Path) -> Iterator[None]:
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give a folder for the forecaster.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            yield
-    except Timeout:
-        raise InputError(f"Another run is using {folder}. Wait for it, or choose another folder.") from None
-
-
-def _finished(folder: Path, fingerprint: str) -> Forecaster | None:
-    """The folder's forecaster if it is of these inputs; None if nothing there would be replaced."""
-    if not (folder / MODEL_FILE).exists():
-        if taken := [name for name in OUTPUTS if (folder / name).exists()]:
-            raise InputError(f"{folder} already has {taken[0]}. Choose another --out, or add --force to replace it.")
-        return None
-    forecaster = load(folder)
-    if forecaster.fingerprint != fingerprint:
-        raise InputError(
-            f"{folder} has a forecaster of other data or settings. Choose another --out, or add --force to replace it."
-        )
-    log.info("%s already holds this forecaster.", folder)
-    return forecaster
 
 
 def _write_results(forecaster: Forecaster, folder: Path) -> None:

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from ace import traffic
+from ace.series.series import read_series
 from ace.traffic.homophily import homophily
-from ace.traffic.series import read_series
 from ace.traffic.settings import TrafficSettings
 from ace.traffic.similarity import dtw_distances, nearest_graph
 

@@ -11,8 +11,8 @@ from sklearn import metrics
 from ace import traffic
 from ace.core.errors import InputError
 from ace.core.files import read_json
+from ace.series.series import read_series
 from ace.traffic.routine import Routine
-from ace.traffic.series import read_series
 from ace.traffic.settings import TrafficSettings
 from ace.traffic.windows import Windows, split_origins
 
@@ -139,6 +139,13 @@ def test_bad_settings_are_refused_before_anything_is_written(speeds, road, tmp_p
     with pytest.raises(InputError, match=message):
         traffic.train(speeds, road, tmp_path / "out", **settings)
     assert not (tmp_path / "out").exists()
+
+
+def test_too_many_nodes_and_a_graph_without_links_are_refused(speeds):
+    with pytest.raises(InputError, match="limit is 4,000"):
+        traffic.train(np.zeros((2, 4001)), variant="V-SS")
+    with pytest.raises(InputError, match=r"links no two nodes.*--variant v-ss"):
+        traffic.train(speeds, np.eye(6))
 
 
 def test_a_replacement_that_is_cut_off_keeps_the_old_model_and_resumes(trained, speeds, road, quick, tmp_path, watched):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
 
@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from ace.core.columns import Column, matches
 from ace.core.errors import InputError
-from ace.core.sources import Part, Source
+from ace.core.sources import Part
 from ace.core.tables import Table, name_key
-from ace.core.times import is_clock_only, on_dates, read_times
-from ace.traffic import grids
-from ace.traffic.grids import INDEX, ROW, Grid
-from ace.traffic.settings import SeriesSettings
-from ace.traffic.timeline import place_times, refuse_too_large, shown_twice, stated_times
+from ace.core.times import Times, is_clock_only, on_dates, read_times
+from ace.series import grids
+from ace.series.grids import INDEX, ROW, Grid
+from ace.series.settings import SeriesSettings
+from ace.series.timeline import place_times, refuse_too_large, shown_twice, stated_times
 
 log = logging.getLogger(__name__)
 
@@ -30,22 +30,59 @@ NODE_NAMES = tuple(name for kind in NODE_KINDS for name in (kind + "_id", kind) 
 DATE = r"\d[-/.]\w+[-/.]\d|\d:\d\d"
 FILL_VALUES = (-999, -9999, -99999)
 LARGEST = 1e15
+CONFLICT = "occurs twice with different readings. Keep one; if the clocks went back, set timezone."
 READING = re.compile(r"(?i)[-+]?[\d.,]+(e[-+]?\d+)?|nan?|")
 
 
-def read_series(source: Grid, settings: SeriesSettings | None = None) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Readings as a file has them, before they are put in order of time."""
+
+    name: str  # for messages
+    ids: list[str]
+    values: np.ndarray  # (rows, nodes) float32, or (rows, 1) in a long table
+    time: Column | None = None  # None if each row is the next step
+    node_column: Column | None = None  # of a long table
+    node: np.ndarray | int = 0  # (rows,) in a long table, each row's place in `ids`
+
+    @classmethod
+    def long(cls, table: Table, time: Column | None, node_name: str, value_name: str) -> "Rows":
+        column = table.column(node_name)
+        node, ids = column.ids()
+        if (node < 0).any():
+            column.refuse(node < 0, "is not a node id. Fill it in, or remove the row.")
+        return cls(table.name, ids.tolist(), grids.numbers_of(table, [value_name]), time, column, node)
+
+
+def read_series(source: Grid, settings: SeriesSettings | None = None, most_nodes: int | None = None) -> pd.DataFrame:
     """A wide or long table, or an array of (steps, nodes) or (steps, nodes, channels)."""
-    settings, name = settings or SeriesSettings(), grids.name_of(source, WHAT)
-    if isinstance(source, np.ndarray) or grids.suffix_of(source) in (".npy", ".npz"):
-        series = _from_array(grids.read_array(source, WHAT), settings, name)
+    settings = settings or SeriesSettings()
+    rows = read_rows(source, settings, most_nodes)
+    if rows.time is None:
+        index, values = stated_times(len(rows.values), settings), rows.values
     else:
-        series = _from_table(source, settings, name)
-    gaps = np.isinf(series) | (series == np.float32(settings.missing_value))
-    series = series.mask(gaps).rename_axis(columns="node")
-    if series.isna().all(axis=None):
+        index, values = _on_grid(rows, rows.time, settings, most_nodes)
+    return pd.DataFrame(with_gaps(values, settings, rows.name), index, rows.ids).rename_axis(columns="node")
+
+
+def read_rows(source: Grid, settings: SeriesSettings, most_nodes: int | None = None) -> Rows:
+    name = grids.name_of(source, WHAT)
+    if grids.is_array(source):
+        return _from_array(grids.read_array(source, WHAT), settings, name, most_nodes)
+    return rows_in(grids.read_with_index(source, WHAT), settings, name, most_nodes)
+
+
+def with_gaps(values: np.ndarray, settings: SeriesSettings, name: str) -> np.ndarray:
+    """NaN in place of what marks a gap."""
+    values = np.where(np.isinf(values) | (values == np.float32(settings.missing_value)), np.nan, values)
+    if np.isnan(values).all():
         raise InputError(f"{name} holds no readings. Give a row for each time and a column for each node.")
-    _refuse_fill_values(series.to_numpy(), name)
-    return series
+    _refuse_fill_values(values, name)
+    return values
+
+
+def times_of(column: Column, settings: SeriesSettings) -> Times:
+    return read_times([_with_clock(column)], settings.date_order)[0]
 
 
 def _refuse_fill_values(values: np.ndarray, name: str) -> None:
@@ -57,12 +94,12 @@ def _refuse_fill_values(values: np.ndarray, name: str) -> None:
         raise InputError(f"{name} holds {suspect!s}, which seems to mark a gap. Set missing_value={suspect!s}.")
 
 
-def _from_array(array: np.ndarray, settings: SeriesSettings, name: str) -> pd.DataFrame:
+def _from_array(array: np.ndarray, settings: SeriesSettings, name: str, most_nodes: int | None) -> Rows:
     if array.ndim not in (2, 3):
         raise InputError(f"{name} has the shape {array.shape}. Give (steps, nodes) or (steps, nodes, channels).")
     array = np.atleast_3d(array)
     steps, nodes, channels = array.shape
-    refuse_too_large(steps, nodes, name)
+    refuse_too_large(steps, nodes, name, most_nodes)
     channel = settings.channel or "0"
     if channel not in map(str, range(-channels, channels)):
         raise InputError(f"channel is {channel!r}, but the array has 0 to {channels - 1}. Give one, or -1, the last.")
@@ -73,30 +110,27 @@ def _from_array(array: np.ndarray, settings: SeriesSettings, name: str) -> pd.Da
         ids = Path(settings.node_ids_path).expanduser().read_text("utf-8-sig", "replace").replace(",", " ").split()
         if not len(set(ids)) == len(ids) == nodes:
             raise InputError(f"{settings.node_ids_path} must list {nodes:,} different ids, one for each node.")
-    return pd.DataFrame(np.array(array[:, :, int(channel)], np.float32), stated_times(steps, settings), ids)
+    return Rows(name, ids, np.array(array[:, :, int(channel)], np.float32))
 
 
-def _from_table(source: Source, settings: SeriesSettings, name: str) -> pd.DataFrame:
-    parts = [_with_header(part) for part in grids.read_with_index(source, WHAT)]
-    refuse_too_large(len(parts[0].cells), len(parts[0].header) - 1, name)
+def rows_in(parts: list[Part], settings: SeriesSettings, name: str, most_nodes: int | None = None) -> Rows:
+    parts = [_with_header(part) for part in parts]
+    refuse_too_large(len(parts[0].cells), len(parts[0].header) - 1, name, most_nodes)
     time_name = _time_name(parts[0])
     if time_name is None:
-        return _without_times(parts, settings, name)
+        return _without_times(parts, name)
     table = Table(parts, name)
     column, others = table.column(time_name), [other for other in table.columns if other not in (time_name, INDEX)]
     if is_clock_only(column):
         date_name = table.require("date", "day", way_out="Its times of day need a date.")
         column, others = on_dates(column, table.column(date_name)), [other for other in others if other != date_name]
     if node_name := table.find(*NODE_NAMES):
-        node, ids = table.column(node_name).ids()
-        if (node < 0).any():
-            table.column(node_name).refuse(node < 0, "is not a node id. Fill it in, or remove the row.")
-        values = grids.numbers_of(table, [_value_name(table, [o for o in others if o != node_name], settings)])
+        rows = Rows.long(table, column, node_name, value_name(table, [o for o in others if o != node_name], settings))
     else:
-        node, ids, values = np.zeros(len(table), int), np.array(others), grids.numbers_of(table, others)
-    if not values.size:
+        rows = Rows(name, others, grids.numbers_of(table, others), column)
+    if not rows.values.size:
         raise InputError(f"{name} holds no readings. Give a row for each time and a column for each node.")
-    return _on_grid(column, node, ids.tolist(), values, settings, name)
+    return rows
 
 
 def _with_header(part: Part) -> Part:
@@ -126,7 +160,7 @@ def _time_name(part: Part) -> str | None:
     return None
 
 
-def _without_times(parts: list[Part], settings: SeriesSettings, name: str) -> pd.DataFrame:
+def _without_times(parts: list[Part], name: str) -> Rows:
     if len(parts) > 1:
         raise InputError(f"{name} is several files with no times to put them in order. Join them, or add times.")
     table = grids.with_every_row(parts[0])
@@ -140,33 +174,32 @@ def _without_times(parts: list[Part], settings: SeriesSettings, name: str) -> pd
     values = grids.numbers_of(table, nodes)
     # Spreadsheets leave empty rows at the foot.
     steps = np.flatnonzero(np.isfinite(values).any(axis=1)).max(initial=-1) + 1
-    return pd.DataFrame(values[:steps], stated_times(steps, settings), nodes)
+    return Rows(name, nodes, values[:steps])
 
 
-def _value_name(table: Table, others: list[str], settings: SeriesSettings) -> str:
+def value_name(table: Table, others: list[str], settings: SeriesSettings, usual: str = "value") -> str:
+    """The column of a long table that holds the readings."""
     if len(others) == 1 and not settings.channel:
         return others[0]
-    return table.require(settings.channel or "value", way_out="Name the one to forecast with --set channel=COLUMN.")
+    return table.require(settings.channel or usual, way_out="Name the one to use with --set channel=COLUMN.")
 
 
 def _on_grid(
-    column: Column, node: np.ndarray, ids: list[str], values: np.ndarray, settings: SeriesSettings, name: str
-) -> pd.DataFrame:
-    """Each row of `values` holds one node's reading, or in a wide table those of all."""
-    times = read_times([_with_clock(column)], settings.date_order)[0]
-    index, position = place_times(column, times, len(ids), settings, _own_zone(column), name)
+    rows: Rows, column: Column, settings: SeriesSettings, most_nodes: int | None
+) -> tuple[pd.Index, np.ndarray]:
+    times, ids, values = times_of(column, settings), rows.ids, rows.values
+    index, position = place_times(column, times, settings, own_zone(column), rows.name)
+    refuse_too_large(len(index), len(ids), rows.name, most_nodes)
     width = values.shape[1]
-    cell = position * (len(ids) // width) + node
+    cell = position * (len(ids) // width) + rows.node
     first = np.unique(cell, return_index=True)[1]
     grid = np.full((len(index) * len(ids) // width, width), np.nan, np.float32)
     grid[cell[first]] = values[first]
     if len(first) < len(cell):
         differs = ~np.isclose(grid[cell], values, equal_nan=True).all(axis=1) & ~shown_twice(times, settings)
         if differs.any():
-            column.refuse(
-                differs, "occurs twice with different readings. Keep one; if the clocks went back, set timezone."
-            )
-    return pd.DataFrame(grid.reshape(len(index), len(ids)), index, ids)
+            column.refuse(differs, CONFLICT)
+    return index, grid.reshape(len(index), len(ids))
 
 
 def _with_clock(column: Column) -> Column:
@@ -177,7 +210,7 @@ def _with_clock(column: Column) -> Column:
     return replace(column, values=pc.replace_substring_regex(dated, r"^(\d+[-/.]\w+[-/.]\d+)$", r"\1 00:00"))
 
 
-def _own_zone(column: Column) -> tzinfo | str:
+def own_zone(column: Column) -> tzinfo | str:
     """The zone that times carry, or the offset that the first is written with; else UTC."""
     if pa.types.is_timestamp(column.values.type):
         return column.values.type.tz or UTC

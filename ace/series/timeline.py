@@ -10,19 +10,18 @@ import pandas as pd
 from ace.core.columns import Column
 from ace.core.errors import InputError
 from ace.core.times import Times
+from ace.series.settings import SeriesSettings
 from ace.stays.clock import Clock, known_zone
-from ace.traffic.settings import SeriesSettings
 
-MOST_NODES = 4_000
 MOST_READINGS = 100_000_000
 LEAST_FILLED = 0.1
 
 
-def refuse_too_large(steps: int, nodes: int, name: str) -> None:
-    if nodes > MOST_NODES:
+def refuse_too_large(steps: int, nodes: int, name: str, most_nodes: int | None = None) -> None:
+    if most_nodes and nodes > most_nodes:
         raise InputError(
-            f"{name} has {nodes:,} nodes, and the limit is {MOST_NODES:,}. "
-            "Check that each row is a time, or forecast one district at a time."
+            f"{name} has {nodes:,} nodes, and the limit is {most_nodes:,}. "
+            "Check that each row is a time, or take one district at a time."
         )
     if steps * nodes > MOST_READINGS:
         raise InputError(
@@ -73,7 +72,7 @@ def stated_times(steps: int, settings: SeriesSettings) -> pd.Index:
     if settings.start is None and settings.step is None:
         return regular(0, None, steps)
     if settings.start is None or settings.step is None:
-        raise InputError("The series has no times, so it needs both, as in --start 2012-03-01 --step 5min.")
+        raise InputError("The series has no times, so it needs both, as in --set start=2012-03-01 --set step=5min.")
     return regular(_start(settings), step_seconds(settings.step), steps)
 
 
@@ -88,7 +87,7 @@ def _start(settings: SeriesSettings) -> pd.Timestamp:
 
 
 def place_times(
-    column: Column, times: Times, nodes: int, settings: SeriesSettings, zone: tzinfo | str | None, name: str
+    column: Column, times: Times, settings: SeriesSettings, zone: tzinfo | str | None, name: str
 ) -> tuple[pd.Index, np.ndarray]:
     """The regular times that span the rows, and each row's position among them. `zone` is the column's own."""
     if (blank := np.isnan(times.seconds)).any():
@@ -106,17 +105,16 @@ def place_times(
             column.refuse(astray, f"is off the series' step of {step_text(step)}. Resample it to a regular step.")
         # Steps such as days are regular on the local clock alone.
         local = pd.to_datetime(seconds, unit="s", utc=True).tz_convert(zone).tz_localize(None).as_unit("s")
-        return place_times(column, replace(times, seconds=local.asi8, absolute=False), nodes, settings, zone, name)
+        return place_times(column, replace(times, seconds=local.asi8, absolute=False), settings, zone, name)
     steps = int(distinct[-1] - distinct[0]) // step + 1
     if len(distinct) < LEAST_FILLED * steps:
         farthest = distinct[np.abs(distinct - np.median(distinct)).argmax()]
         column.refuse(seconds == farthest, "is so far from the rest that most steps would be empty. Remove that part.")
-    refuse_too_large(steps, nodes, name)
     first = pd.Timestamp(distinct[0], unit="s")
     if times.absolute:
         first = first.tz_localize("UTC").tz_convert(zone)
     if settings.start and _start(settings).tz_localize(None) != first.tz_localize(None):
-        raise InputError(f"{name} has its own times, which begin at {first}, not {settings.start}. Leave out --start.")
+        raise InputError(f"{name} has its own times, which begin at {first}, not {settings.start}. Leave out start.")
     return regular(first, step, steps), (seconds - distinct[0]) // step
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from ace.core.errors import InputError
 from ace.core.sources import GEO_SUFFIXES, GEOMETRY, Part, Source
 from ace.core.tables import Table, name_key
-from ace.traffic import grids
-from ace.traffic.grids import INDEX, ROW, Grid
-from ace.traffic.settings import GraphSettings
+from ace.series import grids
+from ace.series.grids import INDEX, ROW, Grid
+from ace.series.settings import GraphSettings
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +20,12 @@ DISTANCE_NAMES = ("cost", "distance", "dist", "length")
 TOUCHING_DEGREES = 1e-5  # about a metre, for outlines that were drawn or simplified one by one
 
 
-def read_graph(source: Grid, nodes: list[str], settings: GraphSettings | None = None) -> np.ndarray:
-    """From a list of links, an adjacency matrix or zone polygons."""
+def read_graph(
+    source: Grid, nodes: list[str], settings: GraphSettings | None = None, way_out: str = "Check it."
+) -> np.ndarray:
+    """From a list of links, an adjacency matrix or zone polygons. `way_out` is the advice if it links nothing."""
     settings, name = settings or GraphSettings(), grids.name_of(source, WHAT)
-    if isinstance(source, np.ndarray) or grids.suffix_of(source) in (".npy", ".npz"):
+    if grids.is_array(source):
         weights = _from_matrix(grids.read_array(source, WHAT), nodes, settings, name)
     elif grids.suffix_of(source) in GEO_SUFFIXES:
         weights = _from_zones(source, nodes, settings, name)
@@ -38,8 +40,13 @@ def read_graph(source: Grid, nodes: list[str], settings: GraphSettings | None = 
             weights = _from_matrix(_matrix_in(parts[0], nodes), nodes, settings, name)
     weights = undirected(weights)
     if len(nodes) > 1 and not weights.any():
-        raise InputError(f"{name} links no two nodes of the series. Check it, or use --variant v-ss, which needs none.")
+        raise InputError(f"{name} links no two nodes of the series. {way_out}")
     return weights
+
+
+def nodes_kept(weights: np.ndarray, settings: GraphSettings) -> np.ndarray:
+    """(nodes,) False for those that `drop_unlinked` leaves out."""
+    return weights.any(axis=1) if settings.drop_unlinked and weights.any() else np.ones(len(weights), bool)
 
 
 def undirected(weights: np.ndarray) -> np.ndarray:

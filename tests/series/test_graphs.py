@@ -5,8 +5,8 @@ import pytest
 import shapely
 
 from ace.core.errors import InputError
-from ace.traffic.graphs import read_graph
-from ace.traffic.settings import GraphSettings
+from ace.series.graphs import read_graph
+from ace.series.settings import GraphSettings
 
 NODES = ["30", "007", "20", "40"]
 POSITIONS = list("0123")

@@ -23,6 +23,10 @@ def suffix_of(source: Grid) -> str:
     return "" if isinstance(source, pd.DataFrame | np.ndarray) else Path(source).suffix.lower()
 
 
+def is_array(source: Grid) -> bool:
+    return isinstance(source, np.ndarray) or suffix_of(source) in (".npy", ".npz")
+
+
 def name_of(source: Grid, what: str) -> str:
     return f"The {what} (an array)" if isinstance(source, np.ndarray) else source_name(source, what)
 

@@ -3,22 +3,25 @@ import pandas as pd
 import pytest
 
 from ace.core.errors import InputError
-from ace.traffic.series import read_series
-from ace.traffic.settings import traffic_settings
+from ace.series.series import read_series
+from ace.series.settings import SeriesSettings
 
 CLOCK = {"start": "2025-05-13", "step": "1h"}
 
 
 @pytest.fixture
-def clean(speeds):
-    """With a lone gap and a whole step missing."""
-    table = speeds.iloc[192:222].copy()
+def clean():
+    """Thirty hours at six sensors, with a lone gap and a whole step missing."""
+    times = pd.date_range("2025-05-13", periods=30, freq="1h", name="time")
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(50, 8, (30, 6)).round(1), times, ["007", "12", "b", "c", "d", "=e"]
+    )
     table.iloc[3, 1] = table.iloc[5] = np.nan
     return table
 
 
 def read(source, **settings):
-    return read_series(source, traffic_settings(settings))
+    return read_series(source, SeriesSettings(**settings))
 
 
 def long(table):
@@ -82,7 +85,7 @@ def test_pems_and_knowair_arrays(clean, tmp_path):
     np.save(tmp_path / "air.npy", channels)
     (tmp_path / "ids.txt").write_text("\n".join(clean.columns))
     assert_same(read(tmp_path / "pems.npz", missing_value=0, node_ids_path=tmp_path / "ids.txt", **CLOCK), clean)
-    assert_same(read(tmp_path / "air.npy", channel=-1, **CLOCK), clean + 2, named=False)
+    assert_same(read(tmp_path / "air.npy", channel="-1", **CLOCK), clean + 2, named=False)
     assert read(channels).index.tolist() == list(range(30))
 
 
@@ -134,8 +137,7 @@ def test_the_night_that_the_clocks_go_back(clean, tmp_path):
         (np.asarray, {"start": "2020-01-01"}, "needs both"),
         (np.asarray, {"start": "03/04/2020", "step": "1h"}, "start is"),
         (np.asarray, {"start": "2020-01-01", "step": "5"}, "with its unit"),
-        (np.asarray, {"channel": 3}, "channel is"),
-        (lambda t: np.zeros((2, 4001)), {}, "limit is 4,000"),
+        (np.asarray, {"channel": "3"}, "channel is"),
         (lambda t: np.broadcast_to(0, (10**6, 1000)), {}, "limit is 100,000,000"),
     ],
 )
