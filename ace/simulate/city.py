@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from pyarrow import csv
 
 from ace.core.progress import Progress, silent
 from ace.simulate.days import live
-from ace.simulate.folder import CityFiles, CityFolder
+from ace.simulate.folder import RECORD, CityFiles, CityFolder
 from ace.simulate.land import Land, draw_land, longitude_latitude
 from ace.simulate.observation import draw_gaps, observe
 from ace.simulate.people import draw_people
@@ -25,8 +26,8 @@ PERSON_DAYS_PER_CHUNK = 70_000
 
 def simulate(folder: str | Path, settings: CitySettings, progress: Progress = silent) -> CityFiles:
     """Write a city into `folder`, replacing an earlier simulated city but nobody else's files."""
-    city = CityFolder(Path(folder), settings)
-    files = city.files
+    files = CityFiles.inside(Path(folder))
+    city = CityFolder(Path(folder) / RECORD, astuple(files), settings)
     # Each part has its own stream, so that changing the raster, say, leaves the stays as they were.
     land_rng, raster_rng, functions_rng, pois_rng, zones_rng, people_rng = np.random.default_rng(settings.seed).spawn(6)
     land = draw_land(settings, land_rng)

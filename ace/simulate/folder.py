@@ -1,14 +1,14 @@
 """The files of a simulated city, and the record that tells them from a user's own files of the same names."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ace.core.errors import InputError
 from ace.core.files import atomic, read_json, write_json
-from ace.simulate.settings import CitySettings
+from ace.simulate.settings import CitySettings, RoadCitySettings
 
 RECORD = "ace_simulation.json"
 
@@ -32,16 +32,16 @@ class CityFiles:
 class CityFolder:
     """A folder ready for a new city. Opening it removes the last city, so that two are never mixed."""
 
-    def __init__(self, folder: Path, settings: CitySettings) -> None:
-        self.files = CityFiles.inside(folder)
-        self._record = folder / RECORD
+    def __init__(self, record: Path, files: Iterable[Path], settings: CitySettings | RoadCitySettings) -> None:
+        folder = record.parent
+        self._record = record
         self._settings = settings
         self._digests: dict[str, str] = {}
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another folder.") from error
-        present = [path for path in astuple(self.files) if path.exists()]
+        present = [path for path in files if path.exists()]
         written = self._written_before()
         foreign = [path.name for path in present if not path.is_file() or written.get(path.name) != _digest(path)]
         if foreign:

@@ -10,7 +10,18 @@ BOUNDS = {"ge": (operator.ge, "at least"), "le": (operator.le, "at most")}
 
 
 @dataclass(frozen=True, kw_only=True)
-class CitySettings:
+class _Bounded:
+    def __post_init__(self) -> None:
+        # These settings are outside the run's configuration, so nothing else checks them.
+        for field in fields(self):
+            value = getattr(self, field.name)
+            for bound, (holds, words) in BOUNDS.items():
+                if value is not None and bound in field.metadata and not holds(value, field.metadata[bound]):
+                    raise InputError(f"`{field.name}` is {value}, but must be {words} {field.metadata[bound]}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CitySettings(_Bounded):
     users: int = setting(3000, "Number of people.", ge=1)
     seed: int = setting(0, "Decides the land, the raster, the routines, the people and the gaps.", ge=0)
     days: int = setting(14, "Length of the study in days, from a Monday.", ge=1, le=3660)
@@ -29,10 +40,13 @@ class CitySettings:
     pixel_metres: float = setting(50.0, "Side of a pixel of both rasters.", ge=1, le=200)
     tiled: bool = setting(True, "Store the rasters in tiles; otherwise in strips.")
 
-    def __post_init__(self) -> None:
-        # These settings are outside the run's configuration, so nothing else checks them.
-        for field in fields(self):
-            value = getattr(self, field.name)
-            for bound, (holds, words) in BOUNDS.items():
-                if value is not None and bound in field.metadata and not holds(value, field.metadata[bound]):
-                    raise InputError(f"`{field.name}` is {value}, but must be {words} {field.metadata[bound]}.")
+
+@dataclass(frozen=True, kw_only=True)
+class RoadCitySettings(_Bounded):
+    drivers: int = setting(60, "Number of drivers.", ge=1)
+    seed: int = setting(0, "Decides the streets, the traffic and the drivers.", ge=0)
+    days: int = setting(21, "Length of the study in days, from a Monday.", ge=1, le=366)
+    roads: int = setting(700, "About how many directed roads the town has.", ge=60, le=50_000)
+    incidents: float = setting(0.7, "Incidents a day for every 100 roads.", ge=0, le=20)
+    detours: float = setting(1.0, "How strongly drivers like or avoid streets and districts.", ge=0, le=5)
+    whim: float = setting(1.0, "How much the choice of route varies from trip to trip.", ge=0, le=5)
