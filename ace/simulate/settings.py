@@ -46,7 +46,7 @@ class RoadCitySettings(_Bounded):
     drivers: int = setting(60, "Number of drivers.", ge=1)
     seed: int = setting(0, "Decides the streets, the traffic and the drivers.", ge=0)
     days: int = setting(21, "Length of the study in days, from a Monday.", ge=1, le=366)
-    roads: int = setting(700, "About how many directed roads the town has.", ge=60, le=50_000)
+    roads: int = setting(700, "About how many directed roads the town has.", ge=60, le=10_000)
     incidents: float = setting(0.7, "Incidents a day for every 100 roads.", ge=0, le=20)
     detours: float = setting(1.0, "How strongly drivers like or avoid streets and districts.", ge=0, le=5)
     whim: float = setting(1.0, "How much the choice of route varies from trip to trip.", ge=0, le=5)
