@@ -46,7 +46,8 @@ def read_graph(
 
 def nodes_kept(weights: np.ndarray, settings: GraphSettings) -> np.ndarray:
     """(nodes,) False for those that `drop_unlinked` leaves out."""
-    return weights.any(axis=1) if settings.drop_unlinked and weights.any() else np.ones(len(weights), bool)
+    linked = np.count_nonzero(weights, axis=1) > 0
+    return linked if settings.drop_unlinked and linked.any() else np.ones_like(linked)
 
 
 def undirected(weights: np.ndarray) -> np.ndarray:
