@@ -3,13 +3,17 @@
 import glob
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import unquote
+from zipfile import BadZipFile, ZipFile
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -52,6 +56,8 @@ def source_files(source: Source, what: str = "file") -> list[Path]:
             raise InputError(f"The folder {path}, given as the {what}, holds no CSV or Parquet file.")
     elif path.exists():
         files = [path]
+    elif listed := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", str(path)):  # as in {train,test}.csv
+        files = [file for one in listed[2].split(",") for file in source_files(listed[1] + one + listed[3], what)]
     else:
         files = [Path(p) for p in glob.glob(str(path), recursive=True) if Path(p).is_file()]  # noqa: PTH207
         if not files:
@@ -92,7 +98,7 @@ def _from_file(path: Path, name: str, keep: Keep, connection: duckdb.DuckDBPyCon
     if suffix in PARQUET_SUFFIXES:
         return _from_parquet(path, name, keep)
     if suffix in GEO_SUFFIXES:
-        return _from_geo_file(path, name)
+        return read_layer(path, name)
     cells, layout = read_delimited(path, name, keep, connection)
     form = f"text separated by {SEPARATORS[layout.separator]}"
     return Part(
@@ -112,20 +118,36 @@ def _from_parquet(path: Path, name: str, keep: Keep) -> Part:
     return Part(name, cells, header, "Parquet", json.dumps(crs) if isinstance(crs, dict) else crs)
 
 
-def _from_geo_file(path: Path, name: str) -> Part:
+def read_layer(path: Path, name: str, layer: str | None = None, setting: str = "", fids: bool = False) -> Part:
+    """A map layer. `setting` is where the user can name one of several; `fids` adds the format's own feature ids."""
     import pyogrio
 
     try:
-        layers = [layer for layer, geometry in pyogrio.list_layers(path) if geometry]
-        if len(layers) > 1:
-            raise InputError(f"{name} has several layers ({', '.join(layers)}). Save the one to use as its own file.")
+        address = layer_address(path)
+        layers = [found for found, geometry in pyogrio.list_layers(address) if geometry]
+        if layer not in layers and (layer or len(layers) > 1):
+            way_out = f"Set {setting} to the one to use." if setting else "Save the one to use as its own file."
+            raise InputError(f"{name} has {'the' if layer else 'several'} layers ({', '.join(layers)}). {way_out}")
+        layer = layer or next(iter(layers), None)
         # GDAL's own reading of dates would give times with and without an offset the same zone.
-        meta, cells = pyogrio.read_arrow(path, layer=layers[0] if layers else None, datetime_as_string=True)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
+        meta, cells = pyogrio.read_arrow(address, layer=layer, datetime_as_string=True, return_fids=fids)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, BadZipFile):
         raise InputError(f"{name} cannot be read as a map layer. Save it as GeoJSON, GeoPackage or CSV.") from None
+    if fids and cells.column_names[0] in cells.column_names[1:]:
+        cells = cells.remove_column(0)
     geometry = meta["geometry_name"] or "wkb_geometry"
     cells = cells.rename_columns([GEOMETRY if column == geometry else column for column in cells.column_names])
     return Part(name, cells, cells.column_names, "map layer", meta["crs"])
+
+
+def layer_address(path: Path) -> str:
+    """What GDAL is to open. Downloads often keep their shapefiles in a folder of a zip file, where it does not look."""
+    if path.suffix.lower() != ".zip":
+        return str(path)
+    with ZipFile(path) as archive:
+        shapefiles = (name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name)
+        folders = {name.rpartition("/")[0] for name in shapefiles}
+    return f"/vsizip/{path}/{folders.pop()}" if len(folders) == 1 else str(path)
 
 
 def _from_frame(frame: pd.DataFrame, name: str, keep: Keep) -> Part:
@@ -141,9 +163,16 @@ def _from_frame(frame: pd.DataFrame, name: str, keep: Keep) -> Part:
             crs = crs or (values.array.crs and values.array.crs.to_wkt())
         elif keep(column):
             names.append(column)
-            # Python objects may be of mixed kinds; as text they are read as they would be from a file.
-            arrays.append(pa.array(values.astype("string") if _is_best_as_text(values) else values, from_pandas=True))
+            arrays.append(_from_series(values))
     return Part(name, pa.table(arrays, names=names), [column for column, _ in series], "DataFrame", crs)
+
+
+def _from_series(values: pd.Series) -> pa.Array:
+    if values.dtype == object and all(isinstance(cell, list | tuple | np.ndarray) for cell in values.dropna()):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values, from_pandas=True)
+    # Python objects may be of mixed kinds; as text they are read as they would be from a file.
+    return pa.array(values.astype("string") if _is_best_as_text(values) else values, from_pandas=True)
 
 
 def _is_best_as_text(values: pd.Series) -> bool:

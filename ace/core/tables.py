@@ -56,6 +56,11 @@ class Table:
     def columns(self) -> list[str]:
         return self._cells.column_names
 
+    @property
+    def rows_by_file(self) -> dict[str, int]:
+        """Each file, as messages name it, with its number of rows."""
+        return dict(zip(self._part_names, np.diff([0, *self._part_ends]).tolist(), strict=True))
+
     def find(self, *aliases: str) -> str | None:
         """The column that has the first of these names, in any letter case."""
         for alias in aliases:
@@ -195,6 +200,10 @@ def _stack(cells: list[pa.Table], parts: list[Part]) -> pa.Table:
     for key in keyed[0]:
         pieces = [columns[key] for columns in keyed]
         if len({piece.type for piece in pieces}) > 1:
+            if any(pa.types.is_nested(piece.type) for piece in pieces):
+                raise InputError(
+                    f"{parts[0].name} and the files with it hold {key!r} in different forms. Save all alike."
+                )
             pieces = [as_text(piece).cast(pa.string()) for piece in pieces]
         stacked.append(pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type))
     return pa.table(stacked, names=cells[0].column_names)

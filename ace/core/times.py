@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ace.core.columns import Column, encode, is_text, matches, to_floats
+from ace.core.columns import Column, as_text, encode, is_text, matches, to_floats
 from ace.core.scratch import one_by_one
 
 HOUR, DAY = 3600, 86_400
@@ -79,6 +79,8 @@ def _read(column: Column) -> Times | _Written:
         return _from_timestamps(column.values, column.values.type, "timestamps")
     if is_text(column.values) and (times := _from_iso(column.values)):
         return times
+    if pa.types.is_integer(column.values.type) and not matches(as_text(column.values.drop_null()[:100]), COMPACT).all():
+        return _from_numbers(column)  # without the cost of writing each as text
     text = column.present()
     if text.null_count == len(text):
         return Times(np.full(len(text), np.nan), False, "blank")

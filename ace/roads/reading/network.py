@@ -1,0 +1,192 @@
+"""A road network from LibCity's or BIGCity's files, or from any layer of lines."""
+
+import logging
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ace.core.columns import is_text, matches
+from ace.core.errors import InputError
+from ace.core.geo import time_zones
+from ace.core.points import GEOMETRY_NAMES
+from ace.core.sources import GEO_SUFFIXES, read_layer, source_name
+from ace.core.tables import Source, Table, read_table, source_files
+from ace.roads.network import Network
+from ace.roads.reading.lines import SHORTEST_METRES, metres_along, read_lines
+from ace.roads.reading.links import MAX_TURNS, junction_links, link_ends, listed_links, road_numbers
+from ace.roads.reading.settings import ReadingSettings
+from ace.stays.clock import known_zone
+
+log = logging.getLogger(__name__)
+
+MAX_ROADS = 1_000_000
+MAX_FEATURES = 32
+MAX_CATEGORIES = 64
+BINS = 16
+ID_NAMES = ("geo_id", "road_id", "edge_id", "link_id", "segment_id", "rid", "id")
+LINE_NAMES = (*GEOMETRY_NAMES[:-1], "coordinates")
+LAYER_SUFFIXES = GEO_SUFFIXES | {".zip", ".gml", ".kml", ".sqlite"}
+NOT_A_FEATURE = re.compile(
+    r"(.*[\W_]|osm|object|geo|road|edge|link|f|g|r)?id|.*name.*|ref|u|v|key|index|source|target|from|to|(from|to).?node"
+    r"|ogc_fid|coordinates|wkt|.*geom(etry)?",
+    re.IGNORECASE,
+)
+
+
+def read_network(
+    roads: Source | None,
+    links: Source | None = None,
+    features: Source | None = None,
+    settings: ReadingSettings | None = None,
+    *,
+    strict: bool = True,
+) -> Network:
+    """The roads in the order of their file. Unless `strict`, broken geometry is kept as NaN or no vertices."""
+    settings = settings or ReadingSettings()
+    link_table = None if links is None else read_table(links, "link file")
+    feature_table = None if features is None else read_table(features, "road feature file")
+    table = feature_table if roads is None else _read_roads(roads, settings)
+    if table is not None:
+        ids = _ids(table, settings.road_id_column)
+    elif link_table is not None:
+        ids = _linked_ids(link_table)
+    else:
+        raise InputError("There is no road network. Give a .geo file or a layer of lines, or a .rel file of links.")
+    if len(ids) > MAX_ROADS:
+        raise InputError(f"The network has {len(ids):,} roads, and the limit is {MAX_ROADS:,}. Cut it to one city.")
+    lines = None
+    if table is not None and (name := table.find(*LINE_NAMES)):
+        column = table.column(name)
+        # LibCity lets a file leave the coordinates empty throughout.
+        if not (strict and is_text(column.values) and not matches(column.values, r"[^\[\] ]").any()):
+            lines = read_lines(column, settings.roads_crs or table.crs, strict)
+    if link_table is not None:
+        pairs, weights = listed_links(link_table, ids)
+    elif table is not None:
+        pairs = junction_links(table, lines, settings.two_way)
+        weights = np.ones(len(pairs))
+    pairs, weights = _distinct(pairs, weights, len(ids))
+    if strict:
+        _check_turns(pairs, ids)
+    categories = _features(table if feature_table is None else feature_table, ids, feature_table is not None, settings)
+    return Network(ids, pairs, weights, categories, _lengths(table, lines), *(lines or (None, None)))
+
+
+def zone_of(network: Network, settings: ReadingSettings) -> str | None:
+    """The time zone that the user gave, else the one in which most of the roads lie."""
+    if settings.timezone:
+        return known_zone(settings.timezone)
+    if network.vertices is None or not (known := np.isfinite(network.vertices).all(axis=1)).any():
+        return None
+    return time_zones(*network.vertices[known].T)[0][0]
+
+
+def _read_roads(source: Source, settings: ReadingSettings) -> Table:
+    files, name = source_files(source, "road file"), source_name(source, "road file")
+    if len(files) != 1 or files[0].suffix.lower() not in LAYER_SUFFIXES:
+        return read_table(source, "road file")
+    table = Table([read_layer(files[0], name, settings.roads_layer, "roads_layer", fids=True)], name)
+    if not len(table):
+        raise InputError(f"{name} holds no roads. Export it again.")
+    return table
+
+
+def _row_numbers(count: int) -> np.ndarray:
+    return np.arange(count).astype(str).astype(object)
+
+
+def _ids(table: Table, chosen: str | None) -> np.ndarray:
+    way_out = "Set road_id_column to the column that trips and links refer to, or to row_number."
+    if chosen == "row_number" or not (name := chosen or table.find(*ID_NAMES)):
+        return _row_numbers(len(table))
+    column = table.column(table.require(name, way_out=way_out))
+    column.refuse_rounded_ids()
+    ids = table.text(name)
+    if (unfit := pd.isna(ids) | pd.Index(ids).duplicated()).any():
+        column.refuse(unfit, f"is blank or the id of an earlier road. {way_out}")
+    return ids
+
+
+def _linked_ids(links: Table) -> np.ndarray:
+    """The roads that a link file names. If they are numbered from 0, a gap is a road without links."""
+    ids = pd.Series(np.concatenate([links.text(name) for name in link_ends(links)])).dropna().drop_duplicates()
+    if ids.str.fullmatch("0|[1-9][0-9]{0,8}").all() and ids.astype(int).max() < 2 * len(ids):
+        return _row_numbers(ids.astype(int).max() + 1)
+    return np.sort(ids.to_numpy(dtype=object))
+
+
+def _distinct(pairs: np.ndarray, weights: np.ndarray, roads: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted links between different roads, each once with the largest of its weights."""
+    order = np.argsort(-weights, kind="stable")
+    order = order[pairs[order, 0] != pairs[order, 1]]
+    order = order[np.unique(pairs[order] @ (roads, 1), return_index=True)[1]]
+    return pairs[order], weights[order]
+
+
+def _check_turns(pairs: np.ndarray, ids: np.ndarray) -> None:
+    if not len(pairs):
+        raise InputError("No road leads on to another. Split the lines at their junctions, or give a .rel file.")
+    turns = np.bincount(pairs[:, 0])
+    if turns.max() > MAX_TURNS:
+        raise InputError(
+            f"Road {ids[turns.argmax()]!r} leads on to {turns.max():,} roads, and the limit is {MAX_TURNS}. "
+            "Link only the roads that meet at a junction."
+        )
+
+
+def _lengths(table: Table | None, lines: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray | None:
+    if lines is not None and lines[1].max() > 1:
+        return metres_along(*lines)
+    name = table.find("length", "length_m") if table is not None else None
+    if table is None or not name or not ((lengths := table.numbers(name)) > 0).any():
+        return None
+    return np.where(lengths >= 0, lengths, np.nanmedian(lengths)).clip(min=SHORTEST_METRES)
+
+
+def _features(table: Table | None, ids: np.ndarray, own_file: bool, settings: ReadingSettings) -> np.ndarray:
+    """(roads, features) from the columns that describe a road without naming it."""
+    if table is None:
+        return np.empty((len(ids), 0), dtype=np.int64)
+    names = [name for name in table.columns if not NOT_A_FEATURE.fullmatch(name) and name != settings.road_id_column]
+    read = {name: _categories(table, name, own_file) for name in names if table.columns.count(name) == 1}
+    useful = {name: codes for name, codes in read.items() if codes is not None and codes.any()}
+    names = list(useful)[:MAX_FEATURES]
+    log.info("Road features: %s.", ", ".join(names) or "none")
+    features = np.array([useful[name] for name in names], dtype=np.int64).reshape(len(names), len(table)).T
+    return features[_rows_of_roads(table, ids, settings)] if own_file else features
+
+
+def _rows_of_roads(table: Table, ids: np.ndarray, settings: ReadingSettings) -> np.ndarray:
+    """Each road's row in a feature file: the one with its id, or else row i for road i."""
+    if name := table.find(*filter(None, [settings.road_id_column]), *ID_NAMES):
+        rows = road_numbers(pa.chunked_array([ids], pa.string()), _ids(table, name))
+        if (rows < 0).any():
+            raise InputError(f"{table.name} has no row for road {ids[rows.argmin()]!r}. Give every road one.")
+        return rows
+    if len(table) != len(ids):
+        raise InputError(f"{table.name} has {len(table):,} rows for {len(ids):,} roads. Give one row for each road.")
+    rows = road_numbers(pa.chunked_array([ids], pa.string()), _row_numbers(len(ids)))
+    return rows if (rows >= 0).all() else np.arange(len(ids))
+
+
+def _categories(table: Table, name: str, own_file: bool) -> np.ndarray | None:
+    """Codes from 0, with blank as a category; None for a column that would only tell the roads apart."""
+    column, values = table.column(name), None
+    with suppress(InputError):
+        values = column.labels()[0]
+        values = table.numbers(name)
+    if values is None:
+        return None
+    is_number = values.dtype.kind == "f"
+    distinct, codes = np.unique(values, return_inverse=True)
+    is_measure = is_number and (values % 1 > 0).any()
+    many = len(distinct) > MAX_CATEGORIES
+    if (many and not is_number) or (len(distinct) > 0.9 * len(table) and not is_measure and (many or not own_file)):
+        return None
+    if many:
+        bins = np.searchsorted(np.nanquantile(values, np.arange(1, BINS) / BINS), values)
+        codes = np.unique(np.where(np.isnan(values), BINS, bins), return_inverse=True)[1]
+    return codes

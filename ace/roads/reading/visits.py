@@ -1,0 +1,127 @@
+"""The visits in a table of trips, whether it has a trip to a row, in lists, or a visit to a row."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ace.core.columns import Column, is_text, matches, tidy
+from ace.core.tables import Table
+from ace.core.times import EPOCH_SECONDS, read_times
+
+PATH_NAMES = ("path", "rid_list", "road_ids", "roads", "edge_ids", "edges", "cpath", "route")
+TIME_LIST_NAMES = ("tlist", "time_list", "times", "timestamps")
+ROAD_NAMES = ("road_id", "rid", "edge_id", "link_id", "segment_id", "geo_id", "road", "edge")
+TIME_NAMES = ("time", "timestamp", "datetime", "entry_time", "enter_time")
+TRIP_NAMES = ("trip_id", "mm_id", "traj_id", "trajectory_id", "trip")
+ORDER_NAMES = ("sequence", "seq", "position", "order")
+DRIVER_NAMES = ("usr_id", "user_id", "entity_id", "driver_id", "driver", "vehicle_id", "taxi_id", "uid", "user")
+
+
+@dataclass(frozen=True)
+class Lists:
+    """A list for each trip, laid end to end."""
+
+    items: Column
+    counts: np.ndarray  # (trips,)
+
+
+@dataclass(frozen=True)
+class Visits:
+    rows: np.ndarray  # (trips,) each trip's first row in the table
+    roads: Lists
+    times: Lists | None
+    filled: Lists | None
+
+
+def read_visits(table: Table, date_order: str | None) -> Visits:
+    if table.find(*PATH_NAMES) and (table.find(*TIME_LIST_NAMES) or not table.find(*ROAD_NAMES)):
+        names = [table.find(*aliases) for aliases in (TIME_LIST_NAMES, ("filled",))]
+        times, filled = (_split(table.column(name)) if name else None for name in names)
+        return Visits(np.arange(len(table)), _split(table.column(table.require(*PATH_NAMES))), times, filled)
+    if not table.find(*ROAD_NAMES):
+        way_out = "Give a trip to a row, in path and tlist, or a visit to a row, in trip_id, road_id and time."
+        raise table.lacks("column of roads", way_out)
+    trip_ids = table.column(table.require(*TRIP_NAMES, "id"))
+    trip_ids.refuse_rounded_ids()
+    if (blank := trip_ids.ids()[0] < 0).any():
+        trip_ids.refuse(blank, "leaves the visit without a trip. Give every row its trip's id.")
+    files = list(table.rows_by_file.values())
+    trip = groups(np.repeat(np.arange(len(files)), files), trip_ids.ids()[0], driver_codes(table))
+    position, time = table.find(*ORDER_NAMES), table.find(*TIME_NAMES)
+    key = table.numbers(position) if position else np.zeros(len(table))
+    # Where the rows of trips are mixed, their order says nothing.
+    if time and not position and (np.diff(trip) < 0).any():
+        key = read_seconds(table.column(time), date_order)[0]
+    order, counts = np.lexsort((key, trip)), np.bincount(trip)
+
+    def lists(name: str) -> Lists:
+        return Lists(Column(name, table.column(name).values.take(order), lambda item: table.where(order[item])), counts)
+
+    times, filled = (lists(name) if name else None for name in (time, table.find("filled")))
+    return Visits(order[np.cumsum(counts) - counts], lists(table.require(*ROAD_NAMES)), times, filled)
+
+
+def groups(*keys: np.ndarray) -> np.ndarray:
+    """A number for each combination of the keys, in order of appearance."""
+    return pd.DataFrame(dict(enumerate(keys))).groupby(list(range(len(keys))), sort=False).ngroup().to_numpy()
+
+
+def driver_codes(table: Table) -> np.ndarray:
+    name = table.find(*DRIVER_NAMES)
+    return table.column(name).ids()[0] if name else np.zeros(len(table), dtype=int)
+
+
+def _split(column: Column) -> Lists:
+    """Real lists, or text such as `[1, 2]`, `1,2`, `['a', 'b']` and `[1 2]`."""
+    lists = column.values
+    if not hasattr(lists.type, "value_type"):
+        text = column.text()
+        if matches(text, "['\"(]").any():
+            text = pc.replace_substring_regex(text, r"""[\w.]*\(|[)'"]|, tz=[^)]*""", "")
+        text = tidy(pc.utf8_trim(text, "[]{}"))
+        separator = next((mark for mark in ",;|" if pc.any(pc.match_substring(text, mark)).as_py()), None)
+        if separator or matches(text, r"\s\d\d?:").any():
+            lists = pc.split_pattern(text, separator or ",")
+        else:
+            lists = pc.utf8_split_whitespace(text)
+    counts = pc.list_value_length(lists).fill_null(0).to_numpy(zero_copy_only=False).astype(np.int64)
+    ends = np.cumsum(counts)
+    items = tidy(pc.list_flatten(lists))
+    return Lists(Column(column.name, items, lambda item: column.where(int(ends.searchsorted(item, "right")))), counts)
+
+
+class _Unreadable(Exception):
+    """Carries which items are no times."""
+
+
+class _TimeColumn(Column):
+    def refuse(self, rows: np.ndarray, problem: str) -> NoReturn:
+        """A few bad times are their trips' fault; an ambiguous form, or none that reads, is the file's."""
+        if problem.startswith("is not a") and 0 < rows.sum() < len(self.values) - self.values.null_count:
+            raise _Unreadable(rows)
+        super().refuse(rows, problem)
+
+
+def read_seconds(column: Column, date_order: str | None) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Seconds since 1970, NaN where blank or unreadable; which are unreadable; and whether they are UTC instants."""
+    values, unreadable = column.values, np.zeros(len(column.values), dtype=bool)
+    if is_text(values):
+        with suppress(pa.ArrowInvalid):
+            values[:100].cast(pa.int64())  # failing on every row of a long column is slow
+            values = values.cast(pa.int64())
+    while True:
+        try:
+            (times,) = read_times([_TimeColumn(column.name, values, column.where)], date_order)
+            break
+        except _Unreadable as error:
+            unreadable |= error.args[0]
+            values = pc.if_else(unreadable, None, values)
+    earliest = EPOCH_SECONDS[0] if "since 1970" in times.form else -EPOCH_SECONDS[0]
+    unreadable |= (times.seconds < earliest) | (times.seconds > EPOCH_SECONDS[1])
+    times.seconds[unreadable] = np.nan
+    return times.seconds, unreadable, times.absolute
