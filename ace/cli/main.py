@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ace.cli import compare, places, run, segments, settings, simulate, traffic
+from ace.cli import compare, places, roads, run, segments, settings, simulate, traffic
 from ace.core.errors import AceError, InputError
 from ace.core.terminal import console, error_console, notices
 
@@ -22,6 +22,7 @@ app.command("simulate")(simulate.simulate)
 app.command("settings")(settings.settings)
 app.add_typer(places.app, name="places")
 app.add_typer(traffic.app, name="traffic")
+app.add_typer(roads.app, name="roads")
 
 
 def _show_version(wanted: bool) -> None:

@@ -9,7 +9,6 @@ from ace.core.settings import setting
 from ace.roads.network import Network
 
 NO_TOKEN = -1
-GLOBE = (180, 90)
 ROUNDING_DEGREES = 1e-9  # the mean of equal numbers can fall just beyond them
 
 
@@ -43,18 +42,19 @@ def map_roads(network: Network, settings: GridSettings) -> Vocabulary:
     """Give each road the cell that holds the mean of its vertices. A road outside the bounds gets no token."""
     _check_given_grid(settings)
     vertices, owner = road_vertices(network)
-    sums = np.stack([np.bincount(owner, axis, len(network)) for axis in vertices.T], axis=1)
+    x, y = vertices.T
+    sums = np.stack([np.bincount(owner, axis, len(network)) for axis in (x, y)], axis=1)
     with np.errstate(invalid="ignore"):
         centroids = sums / np.bincount(owner, minlength=len(network))[:, None]
     usable = np.isfinite(centroids.sum(axis=1))
-    usable[owner[(np.abs(vertices) > GLOBE).any(axis=1)]] = False
+    usable[owner[(np.abs(x) > 180) | (np.abs(y) > 90)]] = False
     if not usable.any():
         raise InputError(
             "No road has a longitude within ±180 and a latitude within ±90, so there is no grid to build. "
             "Give coordinates in degrees, longitude first."
         )
-    kept = vertices[usable[owner]]
-    low, high = bounds = np.reshape(settings.grid_bounds or (kept.min(axis=0), kept.max(axis=0)), (2, 2)).astype(float)
+    x, y = x[usable[owner]], y[usable[owner]]
+    low, high = bounds = np.array(settings.grid_bounds or (x.min(), y.min(), x.max(), y.max()), float).reshape(2, 2)
 
     def whole_cells(points: np.ndarray) -> np.ndarray:
         return np.floor((points - low) / settings.grid_size).astype(np.int64)

@@ -17,7 +17,7 @@ FAILURES = {
     "coverage": ("mapping_coverage", "coverage_percent", 99, 100, "Only {:.2f}% of roads have a token; 99% must."),
     "proximity": (
         *("proximity", "distance_rank_correlation", 0.9, np.inf),
-        "Distances on the grid follow those on the ground by only {:.2f}; 0.9 is needed. Use smaller cells.",
+        "Ground and grid distances have a rank correlation of {:.3f}; 0.9 is needed. Use smaller cells.",
     ),
     "links": (
         *("connectivity", "apart_percent", 0, 10),
@@ -31,7 +31,7 @@ FAILURES = {
 WARNINGS = {
     "utilization": (
         *("grid_utilization", "utilization_percent", 50, 100),
-        "Only {:.1f}% of cells hold a road, as is usual for a road network.",
+        "Only {:.1f}% of cells hold a road, so most tokens go unused.",
     ),
     "density": ("token_distribution", "roads_per_cell_max", 0, 100, "One cell holds {:,} roads. Try smaller cells."),
     "neighbours": (
@@ -94,10 +94,15 @@ def validate(network: Network, vocabulary: Vocabulary, name: str) -> Report:
     }
     failures = {}
     for check, roads, fault, advice in (
-        ("geometry", non_finite, "blank or non-finite coordinates", "Mend or remove them."),
-        ("bounds", outside, "a place outside the grid", "Check grid_bounds, and that longitude comes first."),
-        # They stretch only a grid that takes its bounds from the roads.
-        ("extent", [] if settings.grid_bounds else far_off, "a place far from the rest", "They stretch the grid."),
+        ("geometry", non_finite, "blank or impossible coordinates", "Mend or remove them."),
+        ("bounds", outside, "a centroid outside the grid", "Check grid_bounds, and that longitude comes first."),
+        # Far-off roads stretch only a grid that takes its bounds from the roads.
+        (
+            "extent",
+            [] if settings.grid_bounds else far_off,
+            "a vertex far from the rest",
+            "Remove them or give grid_bounds.",
+        ),
     ):
         if len(ids := network.ids[roads]):
             failures[check] = f"Roads with {fault}: {len(ids):,} ({_examples(ids)}). {advice}"
