@@ -22,7 +22,7 @@ ARROW_UNITS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 MONTHS = "january february march april may june july august september october november december"
 ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}  # where year, month and day are
 
-ROUNDED = r"^\d([.,]\d{1,5})?E\+\d\d$"  # as a spreadsheet saves a long number
+ROUNDED = r"^\d([.,]\d{1,5})?E\+\d\d$|^\d\.\d{1,8}e\+\d\d$"  # as a spreadsheet or NumPy writes a long number
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T ]?(\d\d)(\d\d)(\d\d)?(Z?)$"
 DOTTED_CLOCK = r" (\d\d?)\.(\d\d)(?:\.(\d\d))?$"  # as in Finland and Denmark
 CLOCK = (

@@ -230,3 +230,16 @@ def test_grid_cells_and_swapped_points_are_refused():
         read_table(pd.DataFrame({"x": [120, 121], "y": [80, 82]}), "table").points()
     with pytest.raises(InputError, match="look swapped"):
         read_table(pd.DataFrame({"lon": [35.7], "lat": [139.7]}), "table").points()
+
+
+def test_braces_list_files(tmp_path):
+    for name, rows in {"a": 1, "b": 2, "c": 4}.items():
+        (tmp_path / f"{name}.csv").write_text("n\n" + "1\n" * rows)
+    assert list(read_table(tmp_path / "{c,a}.csv", "file").rows_by_file.values()) == [1, 4]
+    with pytest.raises(InputError, match=r"d\.csv does not exist"):
+        read_table(tmp_path / "{a,d}.csv", "file")
+
+
+def test_a_frame_s_lists_are_not_abbreviated():
+    table = read_table(pd.DataFrame({"n": [1, 2], "path": [np.arange(2000), None]}), "file")
+    assert table.column("path").values.to_pylist() == [list(range(2000)), None]

@@ -40,8 +40,8 @@ def part_in_name(name: str) -> int:
 def read_parts(table: Table) -> np.ndarray:
     """(rows,) from a split column, else from the names of several files; -1 throughout if there is no split."""
     name = table.find(*SPLIT_NAMES)
-    codes, words = table.column(name).ids() if name else (None, [])
-    if name and len(words):
+    if name and table.column(name).values.null_count < len(table):
+        codes, words = table.column(name).ids()
         parts = np.array([*(PART_OF_WORD.get(word.lower(), -1) for word in words), -1])[codes]
         if (parts < 0).any():
             table.column(name).refuse(parts < 0, "is not train, valid or test. Correct it, or remove the column.")

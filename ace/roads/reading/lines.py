@@ -22,7 +22,7 @@ def read_lines(column: Column, crs: str | None, strict: bool) -> tuple[np.ndarra
     vertices, counts = _from_json(column) if is_json else _from_shapes(column)
     if crs:
         try:
-            vertices = np.column_stack(unproject(*vertices.T, parse_crs(crs, "roads_crs").to_wkt()))
+            vertices = np.column_stack(unproject(vertices[:, 0], vertices[:, 1], parse_crs(crs, "roads_crs").to_wkt()))
         except pyproj.exceptions.ProjError:
             raise InputError("The roads' coordinate system is not tied to the globe. Set roads_crs.") from None
     off_globe = ~(np.abs(vertices) <= (180, 90)).all(axis=1)

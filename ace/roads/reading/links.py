@@ -65,7 +65,7 @@ def junction_links(table: Table, lines: tuple[np.ndarray, np.ndarray] | None, tw
     backward = np.flatnonzero(joined & ((direction < 0) | ((direction == 0) & two_way)))
     road, (entry, leaving) = np.append(forward, backward), np.vstack([ends[forward], ends[backward, ::-1]]).T
     order = np.argsort(entry)
-    first, last = (np.searchsorted(entry[order], leaving, side=side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, last = entry[order].searchsorted(leaving), entry[order].searchsorted(leaving, "right")
     if (last - first).sum() > MAX_LINKS:
         raise InputError(f"{table.name} gives more than {MAX_LINKS:,} links, which is the limit. Check its junctions.")
     origin, rank = ragged_range(last - first)
