@@ -124,7 +124,7 @@ def test_bigcity_has_no_geometry():
 def test_feature_rows_follow_the_ids():
     by_id = pd.DataFrame({"road_id": IDS[::-1], "kind": list("abcd")})
     assert read_network(geo(), features=by_id).features.ravel().tolist() == [3, 2, 1, 0]
-    shuffled = geo().assign(geo_id=[2, 0, 1, 3])
+    shuffled = geo().assign(geo_id=["2.0", "0.0", "1.0", "3.0"])
     assert read_network(shuffled, features=by_id[["kind"]]).features.ravel().tolist() == [2, 0, 1, 3]
     with pytest.raises(InputError, match="3 rows for 4 roads"):
         read_network(geo(), features=by_id[["kind"]][:3])
@@ -144,6 +144,13 @@ def test_broken_geometry_is_refused_by_row_or_kept_for_counting(cell):
     network = read_network(roads, strict=False)
     lines = np.split(network.vertices, np.cumsum(network.vertex_counts)[:-1])
     assert [len(line) > 0 and np.isfinite(line).all() for line in lines] == [True, True, False, True]
+
+
+@pytest.mark.parametrize("cell", ["", "[]"])
+def test_coordinates_may_be_empty_throughout(cell):
+    roads = geo([cell] * 4, length=[5, 0, None, 9])
+    assert read_network(roads, rel(("30", "x"))).lengths.tolist() == [5, 0.1, 5, 9]
+    assert read_network(roads, strict=False).vertex_counts.tolist() == [0] * 4
 
 
 def test_a_feature_without_geometry_or_attributes_keeps_its_row(tmp_path):

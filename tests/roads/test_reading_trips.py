@@ -69,7 +69,7 @@ def test_every_layout_gives_the_same_trips(tmp_path, form, saved):
 
 def test_flags_split_and_label():
     trips = read(
-        frame(filled=[[0, 1, 0, 1], [0], None], source_split=["Train", "valid", "test"], vflag=[1, 0, None]),
+        frame(filled=[[0, 1, 0, 1], [0], None], source_split=["Train", "valid", "test"], vflag=["1.0", "0.0", None]),
         label_column="vflag",
     )
     assert trips.observed.tolist() == [True, True, False, True, True, True]
@@ -90,6 +90,13 @@ def test_file_names_give_the_split(tmp_path):
     (tmp_path / "val.csv").rename(tmp_path / "more.csv")
     with pytest.raises(InputError, match=r"more\.csv has no train, val or test"):
         read(tmp_path)
+
+
+def test_a_trip_s_visits_may_lie_in_several_files_and_its_id_count_within_its_driver(tmp_path):
+    long = visits().drop(columns="trip_id").assign(traj_id=[0, 0, 0, 0, 0, 1, 1])
+    long[:2].to_csv(tmp_path / "part-0.csv")
+    long[2:].to_csv(tmp_path / "part-1.csv")
+    assert read(tmp_path).counts.tolist() == [3, 1, 2]
 
 
 def test_pieces_and_copies_stay_together_in_the_earliest_part():
@@ -139,6 +146,7 @@ def test_bad_trips_are_reported_by_row_or_left_out(times, caplog):
         (frame(times=[[T, T, T, T], [0], [T, T]]), "cannot be read: data row 2"),
         (frame(times=[[0, 5, 8, 8], [60], [9, 30]]), "not a date and time"),
         (frame(times=[str(np.array(times, float) + 1234) for times in TIMES]), "rounded"),
+        (visits().assign(driver=list("aAaabcc")), "data row 2.*two drivers"),
         (frame([[10]], ["03/04/2018 10:00"]), "date_order"),
         (frame(filled=[[0], [0], [0, 2]]), r"(?s)unequal length: data row 1.*not 0 or 1: data row 3"),
         (frame([[], [], []]), "3 with an empty path"),

@@ -13,9 +13,8 @@ from ace.core.delimited import find_layout
 from ace.core.errors import InputError
 from ace.core.sources import PARQUET_SUFFIXES, TEXT_SUFFIXES, Source, layer_address
 from ace.core.tables import name_key
-from ace.roads.reading.journeys import part_in_name
 from ace.roads.reading.network import LAYER_SUFFIXES, LINE_NAMES
-from ace.roads.reading.visits import PATH_NAMES, ROAD_NAMES, TIME_LIST_NAMES, TIME_NAMES, TRIP_NAMES
+from ace.roads.reading.visits import PATH_NAMES, ROAD_NAMES, TIME_LIST_NAMES, TIME_NAMES, TRIP_NAMES, part_in_name
 
 log = logging.getLogger(__name__)
 

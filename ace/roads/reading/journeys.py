@@ -1,9 +1,7 @@
 """Which trips must be held out together, and the split that a file gives them."""
 
 import logging
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,28 +11,13 @@ from scipy.sparse.csgraph import connected_components
 from ace.core.errors import InputError
 from ace.core.tables import Table
 from ace.core.times import DAY
-from ace.roads.reading.visits import driver_codes, groups
+from ace.roads.reading.visits import PART_OF_WORD, driver_codes, groups, part_in_name
 from ace.roads.trips import Trips
 
 log = logging.getLogger(__name__)
 
 SPLIT_NAMES = ("source_split", "split")
 JOURNEY_NAMES = ("journey_id", "traj_id", "trajectory_id", "trip_id")
-PART_OF_WORD = {
-    word: part
-    for part, words in enumerate(("train training", "val valid validation eval dev", "test testing"))
-    for word in words.split()
-}
-
-
-def part_in_name(name: str) -> int:
-    """The part that a file's name gives, or -1.
-
-    >>> part_in_name("test/porto_val.csv"), part_in_name("latest.csv")
-    (1, -1)
-    """
-    parts = [PART_OF_WORD[word] for word in re.findall("[a-z]+", Path(name).name.lower()) if word in PART_OF_WORD]
-    return parts[-1] if parts else -1
 
 
 def read_parts(table: Table) -> np.ndarray:

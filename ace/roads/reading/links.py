@@ -22,6 +22,14 @@ TWINS_IF_DIRECTED = 0.2
 CIRCULATING_IF_DIRECTED = 0.9
 
 
+def read_ids(table: Table, name: str) -> np.ndarray:
+    """Text as written, None where blank, but without the `.0` that pandas gives a whole column of numbers."""
+    ids = table.text(name)
+    if (given := matches(table.column(name).text(), r"^\d+\.0$")).sum() == pd.notna(ids).sum():
+        ids[given] = [written.removesuffix(".0") for written in ids[given]]
+    return ids
+
+
 def road_numbers(written: pa.ChunkedArray, ids: np.ndarray) -> np.ndarray:
     """Each id's place in `ids`, or -1. An id may have gained a `.0` on its way through a column of floats."""
     known = pa.array(ids, written.type)

@@ -16,7 +16,7 @@ from ace.core.sources import GEO_SUFFIXES, read_layer, source_name
 from ace.core.tables import Source, Table, read_table, source_files
 from ace.roads.network import Network
 from ace.roads.reading.lines import SHORTEST_METRES, metres_along, read_lines
-from ace.roads.reading.links import MAX_TURNS, junction_links, link_ends, listed_links, road_numbers
+from ace.roads.reading.links import MAX_TURNS, junction_links, link_ends, listed_links, read_ids, road_numbers
 from ace.roads.reading.settings import ReadingSettings
 from ace.stays.clock import known_zone
 
@@ -104,7 +104,7 @@ def _ids(table: Table, chosen: str | None) -> np.ndarray:
         return _row_numbers(len(table))
     column = table.column(table.require(name, way_out=way_out))
     column.refuse_rounded_ids()
-    ids = table.text(name)
+    ids = read_ids(table, name)
     if (unfit := pd.isna(ids) | pd.Index(ids).duplicated()).any():
         column.refuse(unfit, f"is blank or the id of an earlier road. {way_out}")
     return ids
@@ -112,7 +112,7 @@ def _ids(table: Table, chosen: str | None) -> np.ndarray:
 
 def _linked_ids(links: Table) -> np.ndarray:
     """The roads that a link file names. If they are numbered from 0, a gap is a road without links."""
-    ids = pd.Series(np.concatenate([links.text(name) for name in link_ends(links)])).dropna().drop_duplicates()
+    ids = pd.Series(np.concatenate([read_ids(links, name) for name in link_ends(links)])).dropna().drop_duplicates()
     if ids.str.fullmatch("0|[1-9][0-9]{0,8}").all() and ids.astype(int).max() < 2 * len(ids):
         return _row_numbers(ids.astype(int).max() + 1)
     return np.sort(ids.to_numpy(dtype=object))
@@ -153,7 +153,7 @@ def _features(table: Table | None, ids: np.ndarray, own_file: bool, settings: Re
     names = [name for name in table.columns if not NOT_A_FEATURE.fullmatch(name) and name != settings.road_id_column]
     read = {name: _categories(table, name, own_file) for name in names if table.columns.count(name) == 1}
     useful = {name: codes for name, codes in read.items() if codes is not None and codes.any()}
-    names = list(useful)[:MAX_FEATURES]
+    names = sorted(useful, key=str.casefold)[:MAX_FEATURES]
     log.info("Road features: %s.", ", ".join(names) or "none")
     features = np.array([useful[name] for name in names], dtype=np.int64).reshape(len(names), len(table)).T
     return features[_rows_of_roads(table, ids, settings)] if own_file else features

@@ -13,7 +13,7 @@ from ace.core.errors import InputError
 from ace.core.tables import Source, Table, read_table
 from ace.roads.network import Network
 from ace.roads.reading.journeys import find_journeys, read_parts, with_whole_journeys
-from ace.roads.reading.links import road_numbers
+from ace.roads.reading.links import read_ids, road_numbers
 from ace.roads.reading.settings import ReadingSettings
 from ace.roads.reading.visits import DRIVER_NAMES, TRIP_NAMES, Lists, read_seconds, read_visits
 from ace.roads.trips import Trips
@@ -96,7 +96,7 @@ def _ids(table: Table, rows: np.ndarray) -> np.ndarray:
     """The first id column that tells all the trips apart, else their row numbers."""
     names = ("id", *TRIP_NAMES) if len(rows) == len(table) else (*TRIP_NAMES, "id")
     for name in filter(None, map(table.find, names)):
-        ids = pd.Index(table.text(name)[rows], dtype=object)
+        ids = pd.Index(read_ids(table, name)[rows], dtype=object)
         if ids.is_unique and not ids.hasnans:
             return ids.to_numpy(copy=True)
     return (rows + 1).astype(str).astype(object)
@@ -108,7 +108,7 @@ def _labels(table: Table, settings: ReadingSettings) -> np.ndarray:
     elif not (name := table.find(*DRIVER_NAMES) or ""):
         return np.full(len(table), None)
     table.column(name).refuse_rounded_ids()
-    return table.text(name) if name == table.find(*DRIVER_NAMES) else table.labels(name)
+    return read_ids(table, name)
 
 
 def _add_times(

@@ -1,7 +1,9 @@
 """The visits in a table of trips, whether it has a trip to a row, in lists, or a visit to a row."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
@@ -20,6 +22,11 @@ TIME_NAMES = ("time", "timestamp", "datetime", "entry_time", "enter_time")
 TRIP_NAMES = ("trip_id", "mm_id", "traj_id", "trajectory_id", "trip")
 ORDER_NAMES = ("sequence", "seq", "position", "order")
 DRIVER_NAMES = ("usr_id", "user_id", "entity_id", "driver_id", "driver", "vehicle_id", "taxi_id", "uid", "user")
+PART_OF_WORD = {
+    word: part
+    for part, words in enumerate(("train training", "val valid validation eval dev", "test testing"))
+    for word in words.split()
+}
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,7 @@ def read_visits(table: Table, date_order: str | None) -> Visits:
     if not table.find(*ROAD_NAMES):
         way_out = "Give a trip to a row, in path and tlist, or a visit to a row, in trip_id, road_id and time."
         raise table.lacks("column of roads", way_out)
-    trip_ids = table.column(table.require(*TRIP_NAMES, "id"))
-    trip_ids.refuse_rounded_ids()
-    if (blank := trip_ids.ids()[0] < 0).any():
-        trip_ids.refuse(blank, "leaves the visit without a trip. Give every row its trip's id.")
-    files = list(table.rows_by_file.values())
-    trip = groups(np.repeat(np.arange(len(files)), files), trip_ids.ids()[0], driver_codes(table))
+    trip = _trip_of_rows(table)
     position, time = table.find(*ORDER_NAMES), table.find(*TIME_NAMES)
     key = table.numbers(position) if position else np.zeros(len(table))
     # Where the rows of trips are mixed, their order says nothing.
@@ -64,6 +66,31 @@ def read_visits(table: Table, date_order: str | None) -> Visits:
 
     times, filled = (lists(name) if name else None for name in (time, table.find("filled")))
     return Visits(order[np.cumsum(counts) - counts], lists(table.require(*ROAD_NAMES)), times, filled)
+
+
+def _trip_of_rows(table: Table) -> np.ndarray:
+    """(rows,) each visit's trip. Ids may start afresh in each file of a split, and traj_id with each driver."""
+    ids = table.column(table.require(*TRIP_NAMES, "id"))
+    ids.refuse_rounded_ids()
+    if ((codes := ids.ids()[0]) < 0).any():
+        ids.refuse(codes < 0, "leaves the visit without a trip. Give every row its trip's id.")
+    files, drivers = table.rows_by_file, driver_codes(table)
+    trip = groups(np.repeat(list(map(part_in_name, files)), list(files.values())), codes)
+    if ids.name == table.find("traj_id", "trajectory_id"):
+        return groups(trip, drivers)
+    if (changed := drivers != drivers[np.unique(trip, return_index=True)[1]][trip]).any():
+        ids.refuse(changed, "is a trip of two drivers. Correct it or, if each driver's count afresh, name it traj_id.")
+    return trip
+
+
+def part_in_name(name: str) -> int:
+    """The part that a file's name gives, or -1.
+
+    >>> part_in_name("test/porto_val.csv"), part_in_name("latest.csv")
+    (1, -1)
+    """
+    parts = [PART_OF_WORD[word] for word in re.findall("[a-z]+", Path(name).name.lower()) if word in PART_OF_WORD]
+    return parts[-1] if parts else -1
 
 
 def groups(*keys: np.ndarray) -> np.ndarray:
