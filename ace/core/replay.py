@@ -9,8 +9,10 @@ Losses = dict[str, torch.Tensor]
 
 
 def to_device(batch: Any, device: torch.device) -> Any:
-    """Move a named tuple of tensors without waiting for the device."""
-    return type(batch)(*(tensor.to(device, non_blocking=True) for tensor in batch))
+    """Move the tensors in a named tuple, and in those that it holds, without waiting for the device."""
+    if isinstance(batch, tuple):
+        return type(batch)(*(to_device(part, device) for part in batch))
+    return batch.to(device, non_blocking=True) if isinstance(batch, torch.Tensor) else batch
 
 
 class ReplayedStep:

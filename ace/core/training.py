@@ -3,6 +3,7 @@
 import math
 import pickle
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,12 +124,17 @@ def eval_one_epoch(trainer: Trainer) -> dict[str, float]:
 
 
 def _mean(steps: Iterable[Losses]) -> dict[str, float]:
-    # Summed on the device, so that the host waits for it once an epoch.
-    total, count, names = torch.zeros(()), 0, []
+    """Each loss over the steps that have it. Summed on the device, so that the host waits for it once an epoch."""
+    totals: dict[tuple[str, ...], torch.Tensor] = {}
+    counts: Counter[str] = Counter()
     for losses in steps:
-        total = total + torch.stack([value.float() for value in losses.values()])
-        count, names = count + 1, list(losses)
-    return dict(zip(names, (total / count).tolist(), strict=True)) if count else {}
+        totals[tuple(losses)] = totals.get(tuple(losses), 0) + torch.stack([value.float() for value in losses.values()])
+        counts.update(losses.keys())
+    means = dict.fromkeys(counts, 0.0)
+    for names, total in totals.items():
+        for name, value in zip(names, total.tolist(), strict=True):
+            means[name] += value / counts[name]
+    return means
 
 
 def run_training_with_early_stopping(

@@ -22,6 +22,11 @@ class Network:
         return len(self.ids)
 
     @cached_property
+    def sizes(self) -> np.ndarray:
+        """(roads,) the lengths, or ones where there are none."""
+        return np.ones(len(self)) if self.lengths is None else self.lengths
+
+    @cached_property
     def first_link(self) -> np.ndarray:
         """(roads + 1,) where each road's links begin."""
         return np.searchsorted(self.links[:, 0], np.arange(len(self) + 1))

@@ -1,0 +1,55 @@
+"""Simple answers from the training trips, to put the model's in context."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ace.roads.network import Network
+from ace.roads.scores import ranks_within
+from ace.roads.trips import Trips
+
+MARKOV_ORDER = 6
+HASH_STEP = np.uint64(0x9E3779B97F4A7C15)
+
+
+def markov_ranks(training: Trips, counted: np.ndarray, trips: Trips, asked: np.ndarray, network: Network) -> np.ndarray:
+    """The rank of each turn out of the visits `asked`, by how often it followed the same roads in `counted` hops.
+
+    The longest history that training has seen decides, and shorter ones break its ties.
+    """
+    question, _, link = network.turns(trips.roads[asked])
+    taken, offered = training.roads[counted + 1].astype(np.uint64), network.links[link, 1].astype(np.uint64)
+    counts = []
+    for known, history in zip(_histories(training, counted), _histories(trips, asked), strict=True):
+        table, keys = np.sort((known + taken)[known > 0]), history[question] + offered
+        counts.append(np.searchsorted(table, keys, side="right") - np.searchsorted(table, keys))
+    return ranks_within(question, *reversed(counts))
+
+
+def _histories(trips: Trips, visits: np.ndarray) -> list[np.ndarray]:
+    """For each order, a hash of the roads up to each visit; 0 where the trip is shorter."""
+    hashes, state = [], np.zeros(len(visits), np.uint64)
+    for back in range(MARKOV_ORDER):
+        state = (state + trips.roads[(visits - back).clip(min=0)].astype(np.uint64) + np.uint64(1)) * HASH_STEP
+        hashes.append(np.where(visits - back >= trips.first[trips.trip_of[visits]], state, np.uint64(0)))
+    return hashes
+
+
+def road_sets(trips: Trips, roads: int) -> csr_array:
+    """(trips, roads) ones for the roads that each trip uses."""
+    return csr_array((np.ones(len(trips.roads), np.float32), (trips.trip_of, trips.roads)), (len(trips), roads)).sign()
+
+
+def overlap(queries: csr_array, others: csr_array) -> np.ndarray:
+    """(queries, others) the Jaccard index of their roads."""
+    shared = (queries @ others.T).toarray()
+    return shared / (queries.sum(axis=1)[:, None] + others.sum(axis=1) - shared)
+
+
+def class_likeness(training: Trips, classes: np.ndarray, trips: Trips, roads: int) -> np.ndarray:
+    """(trips, classes) the cosine between a trip's roads and all those of a class, weighted by TF-IDF."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    members = csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
+    profiles = members @ road_sets(training, roads)
+    weigh = TfidfTransformer(sublinear_tf=True).fit(profiles).transform
+    return (weigh(road_sets(trips, roads)) @ weigh(profiles).T).toarray()

@@ -1,0 +1,75 @@
+"""What every task has, and the losses that several share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ace.core.replay import to_device
+from ace.roads.city import City, Part
+from ace.roads.model.bigcity import BIGCity
+from ace.roads.model.units import Feeder
+from ace.roads.reading.city import connected
+from ace.roads.trips import Trips
+
+
+class Lesson(ABC):
+    """Something that the model is trained on."""
+
+    name: ClassVar[str]
+    on_trips: ClassVar[bool] = True  # else on traffic states
+
+    def __init__(self, model: BIGCity, feeder: Feeder) -> None:
+        self.model, self.feeder, self.city = model, feeder, feeder.city
+        self.network, self.settings = self.city.network, self.city.settings
+
+    @abstractmethod
+    def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Any]:
+        """One pass over the part, in random order."""
+
+    @abstractmethod
+    def loss(self, batch: Any) -> Tensor: ...
+
+    def here(self, batch: Any) -> Any:
+        return to_device(batch, self.model.device)
+
+
+class Task(Lesson):
+    """One of the eight questions that the model answers."""
+
+    @classmethod
+    def lacks(cls, city: City) -> str | None:
+        """Why the city's data do not allow the task, if they do not."""
+        return None if (city.training.trips.links(city.network) >= 0).any() else "there are no trips"
+
+    def prepared(self, trips: Trips) -> Trips:
+        """A user's trips as the task reads them."""
+        return connected(trips, self.network)
+
+    @abstractmethod
+    def score(self, part: Part) -> dict[str, Any]:
+        """The model's figures, and under `baselines` those of simple methods on the same questions."""
+
+    @abstractmethod
+    def predict(self, part: Part) -> pd.DataFrame:
+        """The answers for the part's trips, or for its history."""
+
+
+def floats(values: np.ndarray) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)
+
+
+def mean_of(losses: Tensor) -> Tensor:
+    """Zero for a batch that happens to have no question."""
+    return losses.sum() / max(losses.numel(), 1)
+
+
+def known_error(guess: Tensor, truth: Tensor) -> Tensor:
+    """The mean absolute error, rounded off near zero, where the truth is not NaN."""
+    known = truth.isfinite()
+    errors = torch.nn.functional.smooth_l1_loss(guess, truth.nan_to_num(), reduction="none", beta=0.1)
+    return (errors * known).sum() / known.sum().clamp(min=1)

@@ -1,0 +1,68 @@
+"""Whose trip it is, or which other class it belongs to."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from ace.roads.baselines import class_likeness
+from ace.roads.batching import by_trip, shuffled
+from ace.roads.city import City, Part
+from ace.roads.scores import class_scores
+from ace.roads.tasks.base import Task
+from ace.roads.tasks.whole_trips import WholeTrips, summarise, whole_trips
+from ace.roads.trips import Trips
+
+LEAST_COVERED = 0.5
+
+
+class Batch(NamedTuple):
+    trips: WholeTrips
+    classes: Tensor
+
+
+class Classification(Task):
+    name = "classification"
+
+    @classmethod
+    def lacks(cls, city: City) -> str | None:
+        labels = pd.Series(city.training.trips.labels).dropna()
+        if labels.nunique() < 2:
+            return super().lacks(city) or "the trips have no drivers or other labels to tell apart"
+        if len(city.classes) < 2 or labels.isin(city.classes).mean() < LEAST_COVERED:
+            return f"most labels have fewer than min_class_trips={city.settings.min_class_trips} training trips"
+        return None
+
+    def _classes(self, trips: Trips) -> np.ndarray:
+        return self.city.classes.get_indexer(trips.labels)
+
+    def _known(self, trips: Trips) -> Trips:
+        return trips.take(np.flatnonzero(self._classes(trips) >= 0))
+
+    def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
+        for trips in shuffled(self._known(part.trips), self.settings.batch_units, rng):
+            yield Batch(whole_trips(self, trips), torch.from_numpy(self._classes(trips)))
+
+    def loss(self, batch: Batch) -> Tensor:
+        return cross_entropy(summarise(self, batch.trips), batch.classes)
+
+    def probabilities(self, trips: Trips) -> np.ndarray:
+        return by_trip(trips, lambda some: summarise(self, self.here(whole_trips(self, some))).softmax(1))
+
+    def score(self, part: Part) -> dict[str, Any]:
+        trips, training = self._known(part.trips), self._known(self.city.training.trips)
+        likeness = class_likeness(training, self._classes(training), trips, len(self.network))
+        return class_scores(self.probabilities(trips), self._classes(trips)) | {
+            "questions": len(trips),
+            "classes": len(self.city.classes),
+            "baselines": {"most_similar_driver": class_scores(likeness, self._classes(trips))},
+        }
+
+    def predict(self, part: Part) -> pd.DataFrame:
+        found = self.probabilities(part.trips)
+        labels = self.city.classes[found.argmax(axis=1)]
+        return pd.DataFrame({"trip_id": part.trips.ids, "label": labels, "probability": found.max(axis=1)})

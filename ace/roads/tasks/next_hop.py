@@ -1,0 +1,103 @@
+"""Which road comes next."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from ace.roads.baselines import markov_ranks
+from ace.roads.batching import ANSWERING_UNITS, Pieces, grouped, shuffled
+from ace.roads.city import Part
+from ace.roads.distillation import Teacher, distillation_loss
+from ace.roads.model.heads import Turns, turns_from
+from ace.roads.model.units import CLAS, Inputs
+from ace.roads.scores import ranking_scores, ranks_within
+from ace.roads.states import States
+from ace.roads.tasks.base import Task, mean_of
+from ace.roads.trips import Trips
+
+SHOWN = 5
+
+
+class Batch(NamedTuple):
+    inputs: Inputs
+    turns: Turns
+    taken: Tensor | None = None  # (questions,) the rank of the turn that the trip took
+    taught: Tensor | None = None  # (turns,) the teacher's probability of each turn's cell
+
+
+class NextHop(Task):
+    name = "next_hop"
+    teacher: Teacher | None = None
+
+    def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
+        """Every hop of a trip is asked about in one pass, each seeing only the visits up to its own."""
+        for trips in shuffled(part.trips, self.settings.batch_units, rng):
+            links, first = trips.links(self.network), self.network.first_link
+            asked = np.flatnonzero(trips.hop_observed & (links >= 0) & (np.diff(first)[trips.roads] > 1))
+            batch = self.batch(trips, asked, part.history)
+            taught = self.teacher.probabilities(trips, asked) if self.teacher and part is self.city.training else None
+            yield batch._replace(taken=torch.from_numpy(links[asked] - first[trips.roads[asked]]), taught=taught)
+
+    def batch(self, trips: Trips, asked: np.ndarray, states: States) -> Batch:
+        pieces = Pieces.of(trips, self.settings.max_length)
+        about = np.searchsorted(pieces.visits, asked)
+        inputs = self.feeder.inputs(self.name, pieces.units(states), states, about, CLAS, causal=True)
+        return Batch(inputs, turns_from(self.network, trips.roads[asked], np.arange(len(asked))))
+
+    def logits(self, batch: Batch) -> Tensor:
+        return self.model.heads[self.name](self.model(batch.inputs).answers, batch.turns)
+
+    def loss(self, batch: Batch) -> Tensor:
+        assert batch.taken is not None
+        logits = self.logits(batch)
+        loss = mean_of(cross_entropy(logits, batch.taken, reduction="none"))
+        if batch.taught is not None:
+            divergence = distillation_loss(logits, batch.turns, batch.taught, self.settings.distil_temperature)
+            loss = loss + self.settings.distil_weight * mean_of(divergence)
+        return loss
+
+    def probabilities(self, trips: Trips, asked: np.ndarray, states: States) -> np.ndarray:
+        """Of each turn out of the visits that are marked True, in the order of `Network.turns`."""
+        owners, found = [], []
+        for group in grouped(trips, ANSWERING_UNITS):
+            visits = trips.visits_of(group)
+            batch = self.batch(trips.take(group), np.flatnonzero(asked[visits]), states)
+            owners.append(visits[asked[visits]][batch.turns.choice.numpy()])
+            found.append(self.logits(self.here(batch)).softmax(1).cpu()[batch.turns.choice, batch.turns.rank].numpy())
+        return np.concatenate(found)[np.argsort(np.concatenate(owners), kind="stable")]
+
+    def score(self, part: Part) -> dict[str, Any]:
+        """The headline is each trip's last hop, as published; `every_hop` rests on many more."""
+        trips, training = part.trips, self.city.training.trips
+        links = trips.links(self.network)
+        asked = np.flatnonzero(scored := trips.hop_observed & (links >= 0))
+        question, _, link = self.network.turns(trips.roads[asked])
+        right, last = link == links[asked][question], ~trips.goes_on[asked + 1]
+
+        def figures(ranks: np.ndarray) -> dict[str, Any]:
+            return ranking_scores(ranks[right][last]) | {"every_hop": ranking_scores(ranks[right])}
+
+        counted = {"markov": training.goes_on, "markov_of_observed_hops": training.hop_observed}
+        if training.observed.all():
+            counted.popitem()
+        baselines = {
+            name: figures(markov_ranks(training, np.flatnonzero(hops), trips, asked, self.network))
+            for name, hops in counted.items()
+        }
+        ours = figures(ranks_within(question, self.probabilities(trips, scored, part.history)))
+        return ours | {"questions": int(last.sum()), "hops": len(asked), "baselines": baselines}
+
+    def predict(self, part: Part) -> pd.DataFrame:
+        trips = part.trips
+        trip, _, link = self.network.turns(trips.roads[trips.last])
+        probability = self.probabilities(trips, ~trips.goes_on, part.history)
+        columns = {"rank": ranks_within(trip, probability), "road_id": self.network.ids[self.network.links[link, 1]]}
+        table = pd.DataFrame(columns | {"probability": probability}, trip).sort_values("rank").query(f"rank <= {SHOWN}")
+        # A trip at a dead end keeps one row, with no road.
+        table = pd.DataFrame({"trip_id": trips.ids}).join(table.astype({"rank": "Int64"}))
+        return table.reset_index(drop=True)

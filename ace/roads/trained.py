@@ -1,0 +1,184 @@
+"""A trained road model: scoring it, asking it, and keeping it in a file."""
+
+import os
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ace.core.devices import resolve_device
+from ace.core.errors import InputError
+from ace.core.model_folder import ModelKind
+from ace.core.progress import Progress, silent
+from ace.core.sources import Source
+from ace.core.validation import keys_of
+from ace.roads.city import City, Part
+from ace.roads.model.backbone import Blueprint
+from ace.roads.model.bigcity import BIGCity
+from ace.roads.model.units import Feeder
+from ace.roads.network import Network
+from ace.roads.reading.city import connected, timed_states
+from ace.roads.reading.settings import ReadingSettings
+from ace.roads.reading.trips import read_trips
+from ace.roads.settings import RoadSettings, road_settings
+from ace.roads.states import States
+from ace.roads.tasks import TASKS
+from ace.roads.tasks.base import Task
+from ace.roads.tasks.search import Search
+from ace.roads.trips import Trips
+from ace.series.grids import Grid
+from ace.series.settings import SeriesSettings
+from ace.series.timeline import step_text
+
+KIND = ModelKind("road model", "ace roads train", format_version=1)
+
+
+@dataclass(eq=False, repr=False)
+class RoadModel:
+    """One model of a city, with the roads, trips and states that it was trained and tested on."""
+
+    city: City
+    model: BIGCity
+    tasks: list[str]
+    metrics: dict[str, Any] = field(default_factory=dict)
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"RoadModel({len(self.city.network):,} roads, tasks={self.tasks})"
+
+    @cached_property
+    def _tasks(self) -> dict[str, Task]:
+        feeder = Feeder(self.city)
+        return {name: TASKS[name](self.model, feeder) for name in self.tasks}
+
+    @torch.no_grad()
+    def score(self, part: Part, names: list[str], progress: Progress = silent) -> dict[str, Any]:
+        scores = {}
+        for done, name in enumerate(names, 1):
+            scores[name] = self._tasks[name].score(part)
+            progress("Scoring", done, len(names))
+        return scores
+
+    def evaluate(
+        self, trips: Source | None = None, states: Grid | None = None, progress: Progress = silent, **settings: Any
+    ) -> dict[str, Any]:
+        """The figures of `metrics.json`, worked out afresh: on the test part, or on other trips or states."""
+        given = {True: trips is not None, False: states is not None}
+        names = [name for name in self.tasks if given[TASKS[name].on_trips] or not any(given.values())]
+        if not names:
+            raise InputError(f"The model has no task for these data. Its tasks are {', '.join(self.tasks)}.")
+        reading, part = self._reading(settings), self._part(states, settings)
+        if trips is not None:
+            part = replace(part, trips=connected(self._trips(trips, reading, True), self.city.network))
+        return self.score(part, names, progress)
+
+    @torch.no_grad()
+    def predict(
+        self,
+        task: str,
+        trips: Source | None = None,
+        *,
+        states: Grid | None = None,
+        among: Source | None = None,
+        **settings: Any,
+    ) -> pd.DataFrame:
+        """A task's answers. `states` replace the model's own, and `among` is where a search looks.
+
+        `settings` say how to read these files, as `timezone` does.
+        """
+        asked = self._task(task)
+        if asked.on_trips != (trips is not None):
+            raise InputError(
+                f"{asked.name} needs a trip file." if asked.on_trips else f"{asked.name} reads no trips; give --states."
+            )
+        if among is not None and not isinstance(asked, Search):
+            raise InputError(f"--among says where search looks, and means nothing to {asked.name}. Leave it out.")
+        reading, part = self._reading(settings), self._part(states, settings)
+        if trips is not None:
+            part = replace(part, trips=asked.prepared(self._trips(trips, reading, False)))
+        if isinstance(asked, Search) and among is not None:
+            return asked.predict(part, asked.prepared(self._trips(among, reading, False)))
+        return asked.predict(part)
+
+    def _task(self, name: str) -> Task:
+        name = name.lower().replace("-", "_")
+        if name in self.tasks:
+            return self._tasks[name]
+        reason = self.metrics.get("left_out", {}).get(name)
+        fault = f"The model was not trained for {name}, as {reason}." if reason else f"{name!r} is not a task."
+        raise InputError(f"{fault} Its tasks are {', '.join(self.tasks)}.")
+
+    def _reading(self, given: dict[str, Any]) -> RoadSettings:
+        allowed = {*keys_of(SeriesSettings), "label_column", "skip_bad_trips"}
+        if refused := sorted(given.keys() - allowed):
+            raise InputError(f"{refused[0]} cannot be changed after training. These can: {', '.join(sorted(allowed))}.")
+        trained = self.city.settings
+        implied = {"start": None, "step": trained.step if given.get("start") else None, "skip_bad_trips": False}
+        return road_settings(asdict(trained) | implied | {"timezone": self.city.zone} | given)
+
+    def _trips(self, source: Source, reading: ReadingSettings, scored: bool) -> Trips:
+        reading = reading if scored else replace(reading, label_column=None)
+        return read_trips(source, self.city.network, reading.timezone, reading, need_times=scored)
+
+    def _part(self, source: Grid | None, settings: dict[str, Any]) -> Part:
+        part, reading = self.city.parts["test"], self._reading(settings)
+        if source is None:
+            return part
+        own = part.history
+        states = timed_states(source, self.city.network, reading.timezone, reading, not np.isnan(own.start))
+        if states.step != own.step and not np.isnan(own.start):
+            raise InputError(
+                f"The traffic states have a step of {step_text(states.step)}. Resample them to {step_text(own.step)}."
+            )
+        states = replace(states, start=np.nan, step=own.step) if np.isnan(own.start) else states
+        return replace(part, history=states, truth=states)
+
+    def save(self, folder: Path, fingerprint: str) -> None:
+        city = self.city
+        content = {
+            "settings": asdict(city.settings),
+            "zone": city.zone,
+            "network": _packed(city.network),
+            "trips": _packed(city.trips),
+            "states": city.measured and _packed(city.measured),
+            "backbone": asdict(self.model.blueprint),
+            "model": {name: value.cpu() for name, value in self.model.state_dict().items()},
+            "tasks": self.tasks,
+            "metrics": self.metrics,
+            "history": self.history,
+        }
+        KIND.save(folder, fingerprint, content)
+
+
+def load(folder: str | os.PathLike[str], device: str = "auto") -> RoadModel:
+    """The model that training left in a folder. A pretrained backbone is in it, so nothing is downloaded."""
+    with KIND.opening(folder) as content:
+        settings = road_settings(content["settings"] | {"device": device})
+        network, trips = _unpacked(Network, content["network"]), _unpacked(Trips, content["trips"])
+        city = City(
+            settings, network, content["zone"], trips, content["states"] and _unpacked(States, content["states"])
+        )
+        model = BIGCity(city, Blueprint(**content["backbone"]), {})
+        model.load_state_dict(content["model"])
+        saved = [content[key] for key in ("tasks", "metrics", "history")]
+    return RoadModel(city, model.to(resolve_device(device)).eval(), *saved)
+
+
+def _packed(arrays: Any) -> dict[str, Any]:
+    """A dataclass of arrays as tensors and lists, which load without unrestricted pickle."""
+    values = {field.name: getattr(arrays, field.name) for field in fields(arrays)}
+    return values | {
+        name: value.tolist() if value.dtype == object else torch.tensor(value)
+        for name, value in values.items()
+        if isinstance(value, np.ndarray)
+    }
+
+
+def _unpacked(kind: Any, packed: dict[str, Any]) -> Any:
+    arrays = {name: value.numpy() for name, value in packed.items() if isinstance(value, torch.Tensor)}
+    texts = {name: np.array(value, object) for name, value in packed.items() if isinstance(value, list)}
+    return kind(**packed | arrays | texts)
