@@ -27,6 +27,10 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; `ace settings` lists them.")
 ]
 DayTypeOption = Annotated[Literal["overall", "weekday", "weekend"] | None, Option(help="The vector to use.")]
+Start = Annotated[str | None, Option(metavar="TIME", help="The time of the first row, if the series has no times.")]
+Step = Annotated[str | None, Option(help="The time between rows, as in 5min or 3h.")]
+Split = Annotated[str | None, Option(help="Shares for training, validation and test. Default: 0.7,0.1,0.2.")]
+Seed = Annotated[int | None, Option(help="The random seed.")]
 
 
 def given(assignments: list[str] | None, **options: Any) -> dict[str, Any]:

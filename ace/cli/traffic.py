@@ -8,16 +8,13 @@ import typer
 from typer import Argument, Option
 
 from ace.cli import options
+from ace.cli.options import Seed, Split, Start, Step
 from ace.core.terminal import console
 
 app = typer.Typer(help="Forecast traffic, or where an experiment's people will be.", no_args_is_help=True)
 
 Graph = Annotated[str | None, Option(help="A list of distances, an adjacency matrix, or zone polygons.")]
 Horizon = Annotated[int | None, Option(metavar="STEPS", help="The steps to forecast. Default: 12.")]
-Start = Annotated[str | None, Option(metavar="TIME", help="The time of the first row, if the series has no times.")]
-Step = Annotated[str | None, Option(help="The time between rows, as in 5min or 3h.")]
-Split = Annotated[str | None, Option(help="Shares for training, validation and test. Default: 0.7,0.1,0.2.")]
-Seed = Annotated[int | None, Option(help="The random seed.")]
 Force = Annotated[bool, Option("--force", help="Replace the forecaster that is in the folder.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; docs/traffic.md lists them.")

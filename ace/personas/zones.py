@@ -1,7 +1,7 @@
 """Zones: reading their polygons, and finding the zone that each person belongs to."""
 
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import geopandas as gpd
 import numpy as np
@@ -13,7 +13,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from ace.core.errors import InputError
 from ace.core.geo import DEGREES, parse_crs
-from ace.core.sources import PARQUET_SUFFIXES, Source, source_name
+from ace.core.sources import PARQUET_SUFFIXES, Source, layer_address, source_name
 from ace.core.tables import read_table
 from ace.personas.settings import PersonaSettings
 from ace.stays.chains import Role
@@ -57,7 +57,7 @@ def _read_layer(path: Path, name: str, settings: PersonaSettings) -> pd.DataFram
             return gpd.read_parquet(path)
         if path.suffix.lower() == ".feather":
             return gpd.read_feather(path)
-        address = _in_archive(path) if path.suffix.lower() == ".zip" else path
+        address = layer_address(path)
         layers = [layer for layer, geometry in pyogrio.list_layers(address) if geometry]
         if settings.zones_layer not in layers and (settings.zones_layer or len(layers) > 1):
             raise InputError(f"{name} has the layers {', '.join(layers)}. Set zones_layer to the one with the zones.")
@@ -66,14 +66,6 @@ def _read_layer(path: Path, name: str, settings: PersonaSettings) -> pd.DataFram
         raise
     except (DataSourceError, DataLayerError, BadZipFile, pa.ArrowException, ValueError, OSError):
         raise InputError(f"{name} cannot be read as a map layer. Save it as GeoPackage or GeoJSON.") from None
-
-
-def _in_archive(path: Path) -> str:
-    """Downloads often keep their shapefiles in a folder, where GDAL does not look."""
-    with ZipFile(path) as archive:
-        shapefiles = (name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name)
-        folders = {name.rpartition("/")[0] for name in shapefiles}
-    return f"/vsizip/{path}/{folders.pop()}" if len(folders) == 1 else str(path)
 
 
 def anchor_points(places: pd.DataFrame, people: int, locate_by: str | None) -> tuple[str, np.ndarray]:

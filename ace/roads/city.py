@@ -80,6 +80,13 @@ class City:
         values = self.training.truth.values
         return (float(values.mean(dtype=float)), float(values.std(dtype=float)) or 1) if len(values) else (0, 1)
 
+    @cached_property
+    def change(self) -> float:
+        """The mean change from one of a road's training readings to the next, in standard units."""
+        states = self.training.truth
+        changes = np.abs(np.diff(states.values))[np.diff(states.roads) == 0]
+        return max(float(changes.sum(dtype=float)) / max(len(changes), 1) / self.scale[1], 0.01)
+
     def standard(self, values: np.ndarray) -> np.ndarray:
         return (values - self.scale[0]) / self.scale[1]
 

@@ -42,12 +42,14 @@ def small_config(width: int, layers: int, positions: int) -> dict[str, Any]:
         "n_inner": 2 * width,
         "n_positions": positions,
     }
-    return sizes | {"activation_function": "gelu"}
+    return sizes | {"activation_function": "gelu", "initializer_range": 0.5 / width**0.5}
 
 
 def gpt2(config: dict[str, Any], tokens: int, dropout: float) -> GPT2Model:
     dropouts = {"resid_pdrop": dropout, "embd_pdrop": dropout, "attn_pdrop": 0.0}
-    return GPT2Model(GPT2Config(**config, **dropouts, vocab_size=tokens, bos_token_id=None, eos_token_id=None))
+    vocabulary = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
+    # On sequences this short, the CPU's fused attention takes several times as long as the plain products.
+    return GPT2Model(GPT2Config(**config, **dropouts, **vocabulary, attn_implementation="eager"))
 
 
 def first_backbone(settings: RoadSettings) -> tuple[Blueprint, dict[str, Tensor]]:
@@ -84,6 +86,8 @@ def _numbered(texts: dict[str, list[Any]]) -> tuple[dict[str, list[int]], list[A
 
 
 class Backbone(nn.Module):
+    slopes: Tensor
+
     def __init__(self, blueprint: Blueprint, weights: dict[str, Tensor], settings: RoadSettings) -> None:
         super().__init__()
         self.instructions = blueprint.instructions
@@ -91,6 +95,10 @@ class Backbone(nn.Module):
         if weights:
             model.load_state_dict(weights)
         self.width: int = model.config.n_embd
+        # A backbone with no pretrained sense of position starts with a liking for near units (ALiBi: Press et al., 2022).
+        heads = model.config.n_head
+        slopes = torch.linspace(1, 0, heads) ** 3 if settings.backbone == SMALL else torch.zeros(1)
+        self.register_buffer("slopes", slopes[:, None, None], persistent=False)
         lora = LoraConfig(
             r=settings.lora_rank,
             lora_alpha=settings.lora_alpha,
@@ -106,7 +114,8 @@ class Backbone(nn.Module):
             # The instruction sees nothing after it, so one pass serves the whole batch.
             cache = self.gpt2(input_ids=torch.tensor([words], device=tokens.device), use_cache=True).cache
             cache.batch_repeat_interleave(len(tokens))
-        mask = nn.functional.pad(visible, (len(words), 0), value=True)[:, None]
+        apart = (positions[:, None, :, None] - positions[:, None, None]).abs()
+        mask = nn.functional.pad(torch.where(visible[:, None], -self.slopes * apart, -torch.inf), (len(words), 0))
         positions = positions + LONGEST_INSTRUCTION
         arguments = {"attention_mask": mask, "position_ids": positions, "cache": cache, "use_cache": bool(words)}
         return self.gpt2(inputs_embeds=tokens, **arguments).last_hidden_state

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ace.roads.city import City
 from ace.roads.model.backbone import Backbone, Blueprint
 from ace.roads.model.graph import mlp, take
-from ace.roads.model.heads import RoadHead, TurnHead
+from ace.roads.model.heads import RoadHead, TripHead, TurnHead
 from ace.roads.model.tokenizer import Tokenizer
 from ace.roads.model.units import Inputs
 from ace.roads.settings import SMALL
@@ -21,7 +21,7 @@ SEARCH_WIDTH = 128
 
 class Hidden(NamedTuple):
     answers: Tensor  # (questions, width)
-    units: Tensor  # (sequences, length, width)
+    units: Tensor  # (units, width)
 
 
 class BIGCity(nn.Module):
@@ -36,13 +36,14 @@ class BIGCity(nn.Module):
         nn.init.normal_(self.placeholders.weight, std=0.2)
         heads: dict[str, nn.Module] = {
             "road": mlp(width, width, settings.road_width),
+            "following": nn.Linear(width, settings.road_width),
             "unit": mlp(width, width, 2),
             "state": RoadHead(len(network), width),
             "time": RoadHead(len(network), width),
             "next_hop": TurnHead(network, width, city.turn_counts(observed_only=True)),
             "recovery": TurnHead(network, width, city.turn_counts(), DETOUR_FEATURES),
-            "classification": mlp(2 * width, width, max(len(city.classes), 1)),
-            "search": mlp(2 * width, 2 * width, SEARCH_WIDTH),
+            "classification": TripHead(len(network), width, max(len(city.classes), 1)),
+            "search": TripHead(len(network), width, SEARCH_WIDTH),
         }
         self.heads = nn.ModuleDict(heads)
 
@@ -71,4 +72,5 @@ class BIGCity(nn.Module):
         visible = (column <= torch.cat([own, inputs.sees], dim=1)[..., None]) | (column == column[:, None])
         positions = torch.cat([own, inputs.about], dim=1)
         hidden = self.backbone(inputs.task, torch.cat([tokens, asked], dim=1), positions, visible)
-        return Hidden(take(hidden[:, length:].reshape(-1, width), inputs.answers), hidden[:, :length])
+        hidden = hidden.flatten(0, 1)
+        return Hidden(take(hidden, inputs.answers), take(hidden, inputs.places))

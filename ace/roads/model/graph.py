@@ -25,6 +25,11 @@ class Neighbourhood(NamedTuple):
     inner_ties: Tensor
     of_unit: Tensor  # (units,) indexes into the inner nodes; -1 for a blank
 
+    @property
+    def own(self) -> Tensor:
+        """(units,) indexes into the outer nodes; -1 for a blank."""
+        return functional.pad(self.middle[self.inner[:, 0], 0], (0, 1), value=-1)[self.of_unit]
+
 
 class Neighbours:
     """Each road's closest ties, upstream and downstream."""

@@ -11,6 +11,18 @@ from ace.roads.model.tokenizer import road_shapes
 from ace.roads.network import Network
 
 KEY_WIDTH = 32
+KEY_GAIN = 10  # a road's key is seldom in a batch, so it needs larger steps than the rest
+
+
+class Reader(nn.Module):
+    """A linear map beside an MLP."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.direct, self.deep = nn.Linear(inputs, outputs), mlp(inputs, min(inputs, 256), outputs)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return (self.direct(hidden) + self.deep(hidden)).float()
 
 
 class Turns(NamedTuple):
@@ -47,7 +59,7 @@ class TurnHead(nn.Module):
         self.register_buffer("described", torch.tensor(described, dtype=torch.float32), persistent=False)
         self.keys = nn.Embedding(len(network.links), KEY_WIDTH)
         nn.init.zeros_(self.keys.weight)
-        self.question = mlp(width, width, 2 * KEY_WIDTH)
+        self.question = Reader(width, 2 * KEY_WIDTH)
         self.turn = mlp(described.shape[1] + features, KEY_WIDTH, KEY_WIDTH)
         self.score = mlp(KEY_WIDTH, KEY_WIDTH, 1)
 
@@ -56,9 +68,8 @@ class TurnHead(nn.Module):
         query, context = take(self.question(hidden), turns.question).chunk(2, dim=1)
         described = self.described[turns.link]
         turn = self.turn(torch.cat([described, turns.features], dim=1))
-        logits = (
-            described[:, -1] + (query * (self.keys(turns.link) + 0.1 * turn)).sum(1) + self.score(context + turn)[:, 0]
-        )
+        liking = (query * (KEY_GAIN * self.keys(turns.link) + turn)).sum(1) / KEY_WIDTH**0.5
+        logits = described[:, -1] + liking + self.score(context + turn)[:, 0]
         return logits.new_full(turns.shape, -torch.inf).index_put((turns.choice, turns.rank), logits)
 
 
@@ -69,8 +80,25 @@ class RoadHead(nn.Module):
         super().__init__()
         self.keys = nn.Embedding(roads, KEY_WIDTH // 4)
         nn.init.zeros_(self.keys.weight)
-        self.question = mlp(width, width, 1 + KEY_WIDTH // 4)
+        self.question = Reader(width, 1 + KEY_WIDTH // 4)
 
     def forward(self, hidden: Tensor, roads: Tensor) -> Tensor:
-        answer = self.question(hidden).float()
+        answer = self.question(hidden)
         return answer[:, 0] + (answer[:, 1:] * self.keys(roads)).sum(1)
+
+
+class TripHead(nn.Module):
+    """A vector for a whole trip, from its placeholder, its units' hidden states and its roads' own keys."""
+
+    def __init__(self, roads: int, width: int, outputs: int) -> None:
+        super().__init__()
+        self.keys = nn.Embedding(roads, width)
+        nn.init.normal_(self.keys.weight, std=0.1)
+        self.read = Reader(3 * width, outputs)
+
+    def forward(self, answers: Tensor, units: Tensor, roads: Tensor, trip_of: Tensor, trips: int) -> Tensor:
+        """All but the result are by unit; `answers` is the placeholder of each one's piece."""
+        parts = torch.cat([answers, units, KEY_GAIN * self.keys(roads)], dim=1)
+        counts = torch.bincount(trip_of, minlength=trips)[:, None]
+        means = parts.new_zeros(trips, parts.shape[1]).index_add(0, trip_of, parts) / counts
+        return self.read(means)

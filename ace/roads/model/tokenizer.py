@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ace.core.arrays import unit_rows
 from ace.roads.model.graph import GraphEncoder, mlp, take
@@ -37,8 +36,9 @@ class Tokenizer(nn.Module):
         self.register_buffer("shapes", torch.from_numpy(road_shapes(network)), persistent=False)
         self.register_buffer("categories", torch.tensor(network.features + np.cumsum(sizes) - sizes), persistent=False)
         self.identity = nn.Embedding(len(network), road_width)
-        nn.init.normal_(self.identity.weight, std=0.3)
+        nn.init.normal_(self.identity.weight, std=0.5)
         self.features = nn.Embedding(int(sizes.sum()), FEATURE_WIDTH)
+        nn.init.normal_(self.features.weight, std=0.3)
         self.static = GraphEncoder(road_width + SHAPE_FEATURES + FEATURE_WIDTH * len(sizes), road_width)
         self.dynamic = GraphEncoder(STATE_FEATURES, road_width // 2)
         fused = road_width + road_width // 2
@@ -51,7 +51,10 @@ class Tokenizer(nn.Module):
         roads = inputs.static.inputs
         described = [self.identity(roads), self.shapes[roads], self.features(self.categories[roads]).flatten(1)]
         static = self.static(torch.cat(described, dim=1), inputs.static)
+        # Attention blurs a road with its neighbours, so its own vector is added back.
+        static = static + take(nn.functional.pad(2 * described[0], (0, 0, 1, 0)), inputs.static.own + 1)
         dynamic = self.dynamic(inputs.dynamic.inputs, inputs.dynamic)
-        own = take(torch.cat([static, dynamic], dim=1), inputs.units)[:, None]
-        fused = functional.scaled_dot_product_attention(self.query(own), own, own, is_causal=True)
-        return self.token(torch.cat([own[:, 0], fused[:, 0], self.time(inputs.times[inputs.units])], dim=-1))
+        own = take(torch.cat([static, dynamic], dim=1), inputs.units)
+        later = torch.full((own.shape[1],) * 2, -torch.inf, device=own.device).triu(1)
+        fused = (self.query(own) @ own.mT / own.shape[2] ** 0.5 + later).softmax(-1) @ own
+        return self.token(torch.cat([own, fused, self.time(inputs.times[inputs.units])], dim=-1))

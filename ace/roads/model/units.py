@@ -39,11 +39,11 @@ class Inputs(NamedTuple):
     dynamic: Neighbourhood
     times: Tensor  # (units, TIME_FEATURES)
     units: Tensor  # (sequences, length) each position's unit; the last is repeated as padding
-    counts: Tensor  # (sequences,)
     about: Tensor  # (sequences, placeholders) the position of the unit that each asks about
     sees: Tensor  # (sequences, placeholders) the last position that each may attend to
     kinds: Tensor  # (sequences, placeholders) CLAS or REG
-    answers: Tensor  # (questions,) where each one's placeholder is, counting row after row
+    places: Tensor  # (units,) where each is among the units and placeholders, counting row after row
+    answers: Tensor  # (questions,) likewise for each one's placeholder
 
 
 class Feeder:
@@ -74,7 +74,9 @@ class Feeder:
         static = Neighbourhood(torch.from_numpy(roads), *rings)
         roads, slots, rings = self.neighbours.around(units.roads, units.last_slots)
         dynamic = Neighbourhood(torch.from_numpy(self._readings(states, roads, slots)), *rings)
-        arrays = (self._times(units.seconds, position), grid, units.counts, *asked, row * asked.shape[2] + column)
+        length = grid.shape[1] + asked.shape[2]
+        places = (sequence * length + position, row * length + grid.shape[1] + column)
+        arrays = (self._times(units.seconds, position), grid, *asked, *places)
         return Inputs(task, static, dynamic, *map(torch.from_numpy, arrays))
 
     def _readings(self, states: States, roads: np.ndarray, slots: np.ndarray) -> np.ndarray:
@@ -82,7 +84,9 @@ class Feeder:
         ranks = np.arange(READINGS)
         values, age = states.around(roads, slots, -ranks)
         values, age = self.city.standard(values), age - ranks.astype(np.float32)
-        features = np.stack([values, 2 * (values - values[:, :1]), 1 / np.sqrt(1 + age)], axis=1)
+        features = np.stack(
+            [values, np.arcsinh((values - values[:, :1]) / self.city.change), 1 / np.sqrt(1 + age)], axis=1
+        )
         recent = age <= max(DAY_SECONDS / states.step, READINGS)
         return np.where(recent[:, None], features, 0).reshape(len(roads), STATE_FEATURES)
 

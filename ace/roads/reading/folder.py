@@ -115,7 +115,7 @@ def _has(header: set[str], *needs: tuple[str, ...]) -> bool:
 
 
 def _holds_trips(header: set[str]) -> bool:
-    if any(name.startswith("predicted") for name in header):
+    if "recovered" in header:  # the answers of `ace roads predict`
         return False
     return _has(header, PATH_NAMES, TIME_LIST_NAMES) or _has(header, TRIP_NAMES, ROAD_NAMES, TIME_NAMES)
 

@@ -64,7 +64,7 @@ def read_visits(table: Table, date_order: str | None) -> Visits:
     def lists(name: str) -> Lists:
         return Lists(Column(name, table.column(name).values.take(order), lambda item: table.where(order[item])), counts)
 
-    times, filled = (lists(name) if name else None for name in (time, table.find("filled")))
+    times, filled = (lists(name) if name else None for name in (time, table.find("filled", "recovered")))
     return Visits(order[np.cumsum(counts) - counts], lists(table.require(*ROAD_NAMES)), times, filled)
 
 

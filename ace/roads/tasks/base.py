@@ -34,6 +34,13 @@ class Lesson(ABC):
     @abstractmethod
     def loss(self, batch: Any) -> Tensor: ...
 
+    def in_a_batch(self, count: int) -> float:
+        """How many of the training trips' `count` questions a batch holds on average.
+
+        A batch of long trips has fewer, and would count for too much if its loss were its own mean.
+        """
+        return max(count * min(self.settings.batch_units / len(self.city.training.trips.roads), 1), 1)
+
     def here(self, batch: Any) -> Any:
         return to_device(batch, self.model.device)
 

@@ -48,7 +48,8 @@ class Classification(Task):
             yield Batch(whole_trips(self, trips), torch.from_numpy(self._classes(trips)))
 
     def loss(self, batch: Batch) -> Tensor:
-        return cross_entropy(summarise(self, batch.trips), batch.classes)
+        typical = self.in_a_batch(len(self.city.training.trips))
+        return cross_entropy(summarise(self, batch.trips), batch.classes, reduction="sum") / typical
 
     def probabilities(self, trips: Trips) -> np.ndarray:
         return by_trip(trips, lambda some: summarise(self, self.here(whole_trips(self, some))).softmax(1))

@@ -1,6 +1,7 @@
 """Which road comes next."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from ace.roads.model.heads import Turns, turns_from
 from ace.roads.model.units import CLAS, Inputs
 from ace.roads.scores import ranking_scores, ranks_within
 from ace.roads.states import States
-from ace.roads.tasks.base import Task, mean_of
+from ace.roads.tasks.base import Task
 from ace.roads.trips import Trips
 
 SHOWN = 5
@@ -37,11 +38,19 @@ class NextHop(Task):
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
         """Every hop of a trip is asked about in one pass, each seeing only the visits up to its own."""
         for trips in shuffled(part.trips, self.settings.batch_units, rng):
-            links, first = trips.links(self.network), self.network.first_link
-            asked = np.flatnonzero(trips.hop_observed & (links >= 0) & (np.diff(first)[trips.roads] > 1))
+            links, first, asked = trips.links(self.network), self.network.first_link, self._choices(trips)
             batch = self.batch(trips, asked, part.history)
             taught = self.teacher.probabilities(trips, asked) if self.teacher and part is self.city.training else None
             yield batch._replace(taken=torch.from_numpy(links[asked] - first[trips.roads[asked]]), taught=taught)
+
+    def _choices(self, trips: Trips) -> np.ndarray:
+        """The observed hops at which there was more than one way to go."""
+        branching = np.diff(self.network.first_link)[trips.roads] > 1
+        return np.flatnonzero(trips.hop_observed & (trips.links(self.network) >= 0) & branching)
+
+    @cached_property
+    def typical(self) -> float:
+        return self.in_a_batch(len(self._choices(self.city.training.trips)))
 
     def batch(self, trips: Trips, asked: np.ndarray, states: States) -> Batch:
         pieces = Pieces.of(trips, self.settings.max_length)
@@ -55,11 +64,11 @@ class NextHop(Task):
     def loss(self, batch: Batch) -> Tensor:
         assert batch.taken is not None
         logits = self.logits(batch)
-        loss = mean_of(cross_entropy(logits, batch.taken, reduction="none"))
+        loss = cross_entropy(logits, batch.taken, reduction="sum")
         if batch.taught is not None:
             divergence = distillation_loss(logits, batch.turns, batch.taught, self.settings.distil_temperature)
-            loss = loss + self.settings.distil_weight * mean_of(divergence)
-        return loss
+            loss = loss + self.settings.distil_weight * divergence.sum()
+        return loss / self.typical
 
     def probabilities(self, trips: Trips, asked: np.ndarray, states: States) -> np.ndarray:
         """Of each turn out of the visits that are marked True, in the order of `Network.turns`."""

@@ -18,12 +18,15 @@ from ace.roads.tasks.traffic_state import Imputation, MultiStep
 from ace.roads.trips import Trips
 
 TYPICAL_LOG_SECONDS = 3
+ROAD_WEIGHT = 0.4
+IGNORED = -100  # by cross_entropy
 
 
 class Batch(NamedTuple):
     inputs: Inputs
     choices: Tensor  # (roads,) the batch's roads and their neighbours, which are the ones worth telling apart
     road: Tensor  # (masked,) an index into the choices
+    following: Tensor  # (units,) likewise for the next visit; IGNORED after the last
     values: Tensor  # (masked, 2) the log time on the road, and its traffic state; NaN if unknown
 
 
@@ -50,13 +53,18 @@ class MaskedTrips(Lesson):
         roads, choices = trips.roads[visits], np.unique(self.feeder.neighbours.roads[trips.roads])
         state = self.city.standard(states.at(roads, states.slot_of(trips.seconds[visits])))
         values = np.column_stack([np.log1p(trips.durations[visits]) - TYPICAL_LOG_SECONDS, state])
-        return Batch(inputs, *map(torch.from_numpy, (choices, np.searchsorted(choices, roads))), floats(values))
+        following = np.where(trips.goes_on, np.searchsorted(choices, np.roll(trips.roads, -1)), IGNORED)[pieces.visits]
+        choices, road, following = map(torch.from_numpy, (choices, np.searchsorted(choices, roads), following))
+        return Batch(inputs, choices, road, following, floats(values))
 
     def loss(self, batch: Batch) -> Tensor:
-        heads, answers = self.model.heads, self.model(batch.inputs).answers
-        logits = heads["road"](answers[::2]) @ self.model.tokenizer.identity(batch.choices).T
+        """A unit sees nothing after it, so each can also be asked for the next road, at no cost to the backbone."""
+        heads, (answers, units) = self.model.heads, self.model(batch.inputs)
+        choices = self.model.tokenizer.identity(batch.choices).T
+        masked = mean_of(cross_entropy(heads["road"](answers[::2]) @ choices, batch.road, reduction="none"))
+        following = mean_of(cross_entropy(heads["following"](units) @ choices, batch.following, reduction="none"))
         time, state = map(known_error, heads["unit"](answers[1::2]).float().T, batch.values.T)
-        return 0.4 * mean_of(cross_entropy(logits, batch.road, reduction="none")) + time + state
+        return ROAD_WEIGHT * (masked + following) + time + state
 
 
 class MaskedFuture(MultiStep):

@@ -132,7 +132,7 @@ class Recovery(Task):
         wanted = sparse.goes_on & (sparse.links(self.network) < 0)
         trips = fill(sparse, np.flatnonzero(wanted), self.routes(sparse, part.history, wanted), self.network.sizes)
         columns = {"trip_id": trips.ids[trips.trip_of], "road_id": self.network.ids[trips.roads]}
-        return pd.DataFrame(columns | {"time": self.city.times(trips.seconds), "filled": ~trips.observed})
+        return pd.DataFrame(columns | {"time": self.city.times(trips.seconds), "recovered": ~trips.observed})
 
 
 def route_scores(trips: Trips, kept: np.ndarray, routes: Routes) -> dict[str, Any]:

@@ -24,7 +24,7 @@ FEWEST_READINGS = 50  # in each part
 MOST_SCORED = 100_000
 MOST_IMPUTED = 2_000_000
 SLOTS_A_BATCH = 8
-SQUARED_SHARE = 0.1
+SQUARED_SHARE = 0.02
 
 
 class Batch(NamedTuple):
@@ -98,13 +98,14 @@ class StateTask(Task):
         return part.truth.at(roads.repeat(len(self.ahead)), slots.ravel()).reshape(slots.shape)
 
     def standard_answers(self, batch: Batch) -> Tensor:
-        return batch.base + self.model.heads["state"](self.model(batch.inputs).answers, batch.roads)
+        correction = self.model.heads["state"](self.model(batch.inputs).answers, batch.roads)
+        return batch.base + self.city.change * correction
 
     def loss(self, batch: Batch) -> Tensor:
-        """Absolute error, with a little squared error for the sake of rare jams."""
-        guess = self.standard_answers(batch)
-        squared = ((guess - batch.truth.nan_to_num()) * batch.truth.isfinite()).square().mean()
-        return known_error(guess, batch.truth) + SQUARED_SHARE * squared
+        """Absolute error, with a little squared error for rare jams; scaled to be as large as other tasks' losses."""
+        guess, truth = self.standard_answers(batch) / self.city.change, batch.truth / self.city.change
+        squared = ((guess - truth.nan_to_num()) * truth.isfinite()).square().mean()
+        return known_error(guess, truth) + SQUARED_SHARE * squared
 
     def answers(self, part: Part, roads: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         """(sequences, slots asked for) in the readings' units; never below zero if no training reading was."""
@@ -156,7 +157,7 @@ class OneStep(StateTask):
         states = part.history
         roads, anchor = np.unique(states.roads), states.slots.max() + 1
         values, ahead = self.answers(part, roads, np.full(len(roads), anchor)).T.ravel(), self.ahead.repeat(len(roads))
-        return self._table(states, np.tile(roads, len(self.ahead)), anchor + ahead, step=ahead + 1, value=values)
+        return self._table(states, np.tile(roads, len(self.ahead)), anchor + ahead, step=ahead + 1, forecast=values)
 
 
 class MultiStep(OneStep):
@@ -200,4 +201,4 @@ class Imputation(StateTask):
         missing[states.slots - first, np.searchsorted(roads, states.roads)] = False
         slots, road = np.nonzero(missing)
         slots, roads = slots + first, roads[road]
-        return self._table(states, roads, slots, value=self.answers(part, roads, slots)[:, 0])
+        return self._table(states, roads, slots, imputed=self.answers(part, roads, slots)[:, 0])

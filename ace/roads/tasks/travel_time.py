@@ -72,7 +72,10 @@ class TravelTime(Task):
         """The trip's error is what counts. Each road's says where it arose."""
         seconds, totals = self.seconds(batch)
         road, trip = self.scales
-        return known_error(totals / trip, batch.totals / trip) + known_error(seconds / road, batch.seconds / road)
+        share = len(totals) / self.in_a_batch(len(self.city.training.trips))
+        return share * known_error(totals / trip, batch.totals / trip) + known_error(
+            seconds / road, batch.seconds / road
+        )
 
     @cached_property
     def scales(self) -> tuple[float, float]:

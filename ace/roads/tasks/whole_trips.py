@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ace.core.arrays import ragged_range
 from ace.roads.batching import Pieces
+from ace.roads.model.graph import take
 from ace.roads.model.units import BLANK, CLAS, Inputs
 from ace.roads.tasks.base import Task
 from ace.roads.trips import Trips
@@ -15,21 +17,20 @@ from ace.roads.trips import Trips
 
 class WholeTrips(NamedTuple):
     inputs: Inputs
-    trip_of: Tensor  # (pieces,)
+    roads: Tensor  # (units,)
+    piece_of: Tensor  # (units,)
+    trip_of: Tensor  # (units,)
     trips: int
 
 
 def whole_trips(task: Task, trips: Trips) -> WholeTrips:
     pieces, states = Pieces.of(trips, task.settings.max_length), task.city.training.history
     units = replace(pieces.units(states), last_slots=np.full(len(pieces.visits), BLANK))
-    inputs = task.feeder.inputs(task.name, units, states, pieces.ends, CLAS)
-    return WholeTrips(inputs, torch.from_numpy(pieces.trip_of), len(trips))
+    inputs, piece = task.feeder.inputs(task.name, units, states, pieces.ends, CLAS), ragged_range(pieces.counts)[0]
+    roads, piece_of, trip_of = map(torch.from_numpy, (units.roads, piece, pieces.trip_of[piece]))
+    return WholeTrips(inputs, roads, piece_of, trip_of, len(trips))
 
 
 def summarise(task: Task, batch: WholeTrips) -> Tensor:
-    """The task's head on each trip's placeholder and the mean of its units. A long trip's pieces count by length."""
-    hidden, counts = task.model(batch.inputs), batch.inputs.counts[:, None]
-    real = torch.arange(hidden.units.shape[1], device=counts.device) < counts
-    sums = torch.cat([hidden.answers * counts, (hidden.units * real[..., None]).sum(1), counts], dim=1)
-    sums = sums.new_zeros(batch.trips, sums.shape[1]).index_add(0, batch.trip_of, sums)
-    return task.model.heads[task.name](sums[:, :-1] / sums[:, -1:]).float()
+    answers, units = task.model(batch.inputs)
+    return task.model.heads[task.name](take(answers, batch.piece_of), units, batch.roads, batch.trip_of, batch.trips)
