@@ -1,5 +1,7 @@
 """The arguments and options that several commands share."""
 
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -38,6 +40,11 @@ def given(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
     from ace.config import parse_assignments
 
     return parse_assignments(assignments or []) | {key: value for key, value in options.items() if value is not None}
+
+
+def json_alone(as_json: bool) -> AbstractContextManager[Any]:
+    """While the block runs, notices go to standard error if standard output is to hold JSON."""
+    return redirect_stdout(sys.stderr if as_json else sys.stdout)
 
 
 def check_csv_out(out: Path, kind: str, *headers: str) -> None:

@@ -76,7 +76,7 @@ def evaluate(
     from ace import roads
     from ace.cli.roads_view import print_scores
 
-    with progress_bars(not as_json) as progress:
+    with options.json_alone(as_json), progress_bars(not as_json) as progress:
         scores = roads.load(directory).evaluate(trips, states, progress, **settings)
     if as_json:
         console.print(json.dumps(scores, indent=2))

@@ -22,6 +22,9 @@ MEASURES = {
 def print_scores(title: str, metrics: dict[str, Any]) -> None:
     table, behind = new_table("Task", ["Cases", "Measure", "Model", "Baseline", "Best baseline"]), []
     for name, (key, measure), scores in _rows(metrics):
+        if not scores["questions"]:
+            table.add_row(name, "0", measure, "-", "-")
+            continue
         sign = -1 if key == "mae" else 1
         best, figures = max(scores["baselines"].items(), key=lambda pair: sign * (pair[1][key] or 0))
         ours, theirs = cell(scores[key], "#.3g"), cell(figures[key], "#.3g")

@@ -1,8 +1,7 @@
 """`ace roads vocab`: the road-to-grid mapping, and its report in 80 columns."""
 
 import json
-import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,8 +49,7 @@ def vocab(
 
     from ace.roads import vocabulary
 
-    # Standard output holds the JSON alone, so what the reader says goes to standard error.
-    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+    with options.json_alone(as_json):
         report = vocabulary.vocab(roads, links, out, **settings).report
     if as_json:
         print(json.dumps(report, indent=2))

@@ -16,3 +16,12 @@ def ragged_range(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """The rows scaled to length one; a zero row stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+
+
+def short_floats(values: np.ndarray) -> np.ndarray:
+    """float32 as float64, by way of text so that it gains no false digits.
+
+    >>> short_floats(np.array([0.1], np.float32)).tolist()
+    [0.1]
+    """
+    return values.astype(str).astype(float)

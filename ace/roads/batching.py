@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from ace.core.arrays import ragged_range
-from ace.core.training import Schedule
 from ace.roads.model.units import Units
-from ace.roads.settings import RoadSettings
 from ace.roads.states import States
 from ace.roads.trips import Trips
 
@@ -64,22 +60,6 @@ def shuffled(trips: Trips, units: int, rng: np.random.Generator, key: np.ndarray
     """Batches of trips that are alike in length, or in `key`."""
     groups = grouped(trips, units, np.lexsort((rng.random(len(trips)), trips.counts if key is None else key)))
     return (trips.take(groups[index]) for index in rng.permutation(len(groups)))
-
-
-def repeated(one_pass: Callable[[], Iterator[Any]], count: int) -> Iterator[Any]:
-    """So many batches, from as many passes as that takes; none if a pass has none."""
-    while count:
-        before = count
-        for batch in islice(one_pass(), count):
-            count -= 1
-            yield batch
-        if count == before:
-            return
-
-
-def schedule_of(settings: RoadSettings, epochs: int, steps: int) -> Schedule:
-    common = {key: getattr(settings, key) for key in ("learning_rate", "seed", "precision")}
-    return Schedule(epochs=epochs, steps_per_epoch=steps, cosine=True, **common)
 
 
 def by_trip(trips: Trips, answer: Callable[[Trips], Tensor]) -> np.ndarray:

@@ -16,7 +16,6 @@ from ace.series.timeline import step_seconds
 DERIVED_STEP = "30min"
 FASTEST_KMH = 200
 FEWEST_JOURNEYS = 20
-STEPS_PER_TASK = (20, 300)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +53,6 @@ class City:
     @property
     def training(self) -> Part:
         return self.parts["training"]
-
-    @property
-    def steps_per_task(self) -> int:
-        """Batches of one task in an epoch: a pass over the trips, or failing those, the readings."""
-        units = len(self.training.trips.roads) or len(self.training.truth)
-        return self.settings.steps_per_task or int(np.clip(units // self.settings.batch_units, *STEPS_PER_TASK))
 
     def speeds_of(self, trips: Trips) -> States:
         """Km/h by road and slot. A visit counts in the slot where it ends, so a slot holds nothing from later."""

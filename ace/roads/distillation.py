@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +16,12 @@ from ace.core.errors import AceError
 from ace.core.progress import Progress
 from ace.core.replay import Losses, to_device
 from ace.core.training import History, run_training_with_early_stopping
-from ace.roads.batching import Pieces, repeated, schedule_of, shuffled
+from ace.roads.batching import Pieces, shuffled
 from ace.roads.city import City
 from ace.roads.model.backbone import gpt2, small_config
 from ace.roads.model.graph import take
 from ace.roads.model.heads import Turns
+from ace.roads.schedule import repeated, schedule_of, steps_for_trips
 from ace.roads.trips import Trips
 from ace.roads.vocabulary import map_roads, validate
 
@@ -53,7 +55,7 @@ class Teacher(nn.Module):
             vocabulary.width,
             f"{len(occupied):,}",
         )
-        self.city, self.steps = city, city.steps_per_task
+        self.city, self.steps = city, steps_for_trips(city)
         self.gpt2 = gpt2(small_config(WIDTH, LAYERS, city.settings.max_length), len(occupied), 0)
 
     def batch(self, trips: Trips, asked: np.ndarray) -> Batch:
@@ -73,7 +75,7 @@ class Teacher(nn.Module):
         return repeated(lambda: self._batches("training", rng), self.steps)
 
     def validation_batches(self) -> Iterator[Batch]:
-        return repeated(lambda: self._batches("validation", np.random.default_rng(0)), self.steps // 4 + 1)
+        return islice(self._batches("validation", np.random.default_rng(0)), self.steps)
 
     def _batches(self, part: str, rng: np.random.Generator) -> Iterator[Batch]:
         for trips in shuffled(self.city.parts[part].trips, self.city.settings.batch_units, rng):
@@ -84,7 +86,7 @@ class Teacher(nn.Module):
         return {"loss": cross_entropy(self(batch), batch.following)}
 
     def fit(self, checkpoint: Path | None, progress: Progress) -> History:
-        schedule = schedule_of(self.city.settings, EPOCHS, self.steps)
+        schedule = schedule_of(self.city.settings, EPOCHS, self.steps, small=True)
         return run_training_with_early_stopping(self, self, schedule, checkpoint, progress)
 
     @torch.no_grad()

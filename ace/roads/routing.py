@@ -12,7 +12,7 @@ from ace.roads.trips import Trips
 
 # A gap's corridor holds the routes that cost at most this many times the least, plus this many typical roads.
 STRETCH, SLACK_ROADS = 1.5, 3
-FIRST_REACH_ROADS = 16
+FIRST_REACH_ROADS = 10
 MOST_CELLS = 8_000_000  # of a (gaps, roads) table
 
 Routes = tuple[np.ndarray, np.ndarray]

@@ -12,18 +12,16 @@ from ace.core.devices import resolve_device
 from ace.core.progress import Progress, renamed
 from ace.core.replay import Losses
 from ace.core.training import History, run_training_with_early_stopping
-from ace.roads.batching import repeated, schedule_of
 from ace.roads.city import City
 from ace.roads.distillation import Teacher
 from ace.roads.model.backbone import first_backbone
 from ace.roads.model.bigcity import BIGCity, Stage
 from ace.roads.model.units import Feeder
+from ace.roads.schedule import repeated, schedule_of
 from ace.roads.tasks import TASKS
 from ace.roads.tasks.base import Lesson
 from ace.roads.tasks.next_hop import NextHop
 from ace.roads.tasks.reconstruction import MaskedFuture, MaskedReadings, MaskedTrips
-
-STATE_SHARE = 1 / 3  # of a trip task's steps, as the three state tasks share a head
 
 
 class Turn(NamedTuple):
@@ -32,14 +30,11 @@ class Turn(NamedTuple):
 
 
 class Course:
-    """Lessons that take turns, batch by batch, with their losses unweighted."""
+    """Lessons that take turns, batch by batch."""
 
     def __init__(self, lessons: list[Lesson], city: City) -> None:
         self.lessons, self.city = {lesson.name: lesson for lesson in lessons}, city
-        share = STATE_SHARE if any(lesson.on_trips for lesson in lessons) else 1
-        self.steps = {
-            lesson.name: max(round(city.steps_per_task * (1 if lesson.on_trips else share)), 1) for lesson in lessons
-        }
+        self.steps = {lesson.name: lesson.steps for lesson in lessons}
 
     def training_batches(self, rng: np.random.Generator) -> Iterator[Turn]:
         streams = {name: self._stream(name, rng) for name in self.steps}
@@ -67,7 +62,7 @@ def train_stage(
     course, settings = Course(lessons, city), city.settings
     epochs = settings.reconstruction_epochs if stage == "reconstruction" else settings.tuning_epochs
     model.begin(stage)
-    schedule = schedule_of(settings, epochs, sum(course.steps.values()))
+    schedule = schedule_of(settings, epochs, sum(course.steps.values()), model.from_scratch)
     return run_training_with_early_stopping(model, course, schedule, checkpoint, progress)
 
 

@@ -168,14 +168,17 @@ def load(folder: str | os.PathLike[str], device: str = "auto") -> RoadModel:
     return RoadModel(city, model.to(resolve_device(device)).eval(), *saved)
 
 
-def _packed(arrays: Any) -> dict[str, Any]:
-    """A dataclass of arrays as tensors and lists, which load without unrestricted pickle."""
+def plain_fields(arrays: Any) -> dict[str, Any]:
+    """A dataclass of arrays, with lists in place of those that hold text."""
     values = {field.name: getattr(arrays, field.name) for field in fields(arrays)}
-    return values | {
-        name: value.tolist() if value.dtype == object else torch.tensor(value)
-        for name, value in values.items()
-        if isinstance(value, np.ndarray)
-    }
+    texts = (name for name, value in values.items() if isinstance(value, np.ndarray) and value.dtype == object)
+    return values | {name: values[name].tolist() for name in texts}
+
+
+def _packed(arrays: Any) -> dict[str, Any]:
+    """Tensors and plain values, which load without unrestricted pickle."""
+    values = plain_fields(arrays).items()
+    return {name: torch.tensor(value) if isinstance(value, np.ndarray) else value for name, value in values}
 
 
 def _unpacked(kind: Any, packed: dict[str, Any]) -> Any:

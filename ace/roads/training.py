@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from ace.roads.reading.settings import ReadingSettings
 from ace.roads.settings import road_settings
 from ace.roads.stages import fit
 from ace.roads.tasks import TASKS
-from ace.roads.trained import KIND, RoadModel, load
+from ace.roads.trained import KIND, RoadModel, load, plain_fields
 from ace.series.grids import Grid
 from ace.series.settings import GraphSettings, SeriesSettings
 from ace.series.timeline import step_text
@@ -82,12 +82,10 @@ def _left_out(city: City) -> dict[str, str]:
     """The tasks that will not be trained, each with the reason."""
     wanted = city.settings.tasks
     lacking = {name: reason for name, kind in TASKS.items() if (reason := kind.lacks(city))}
-    if (
-        refused := [name for name in (wanted or TASKS) if name in lacking]
-        if wanted or len(lacking) == len(TASKS)
-        else []
-    ):
-        raise InputError(f"{refused[-1]} cannot be trained, as {lacking[refused[-1]]}. Give more data or other tasks.")
+    if len(lacking) == len(TASKS):
+        raise InputError(f"Nothing can be trained: {'; '.join(dict.fromkeys(lacking.values()))}. Give more data.")
+    if refused := [name for name in wanted if name in lacking]:
+        raise InputError(f"{refused[0]} cannot be trained, as {lacking[refused[0]]}. Leave it out of tasks.")
     for reason in dict.fromkeys(lacking.values() if not wanted else []):
         log.info("Left out: %s, as %s.", ", ".join(name for name in lacking if lacking[name] == reason), reason)
     left_out = {name: "the tasks setting does not name it" for name in TASKS if wanted and name not in wanted} | lacking
@@ -98,21 +96,15 @@ def _left_out(city: City) -> dict[str, str]:
 
 def _describe(city: City) -> None:
     network, states = city.network, city.measured or city.training.truth
-    log.info(
-        "Roads:    %s, with %s links; times are %s.",
-        f"{len(network):,}",
-        f"{len(network.links):,}",
-        f"in {city.zone}" if city.zone else "as written",
-    )
+    clock = f"in {city.zone}" if city.zone else "as written"
+    log.info(f"Roads:    {len(network):,}, with {len(network.links):,} links; times are {clock}.")
     if len(city.trips):
-        log.info(
-            "Trips:    %s for training, %s for validation and %s for the test.",
-            *(f"{len(part.trips):,}" for part in city.parts.values()),
-        )
+        counts = (len(part.trips) for part in city.parts.values())
+        log.info("Trips:    {:,} for training, {:,} for validation and {:,} for the test.".format(*counts))
     if len(states):
         origin = "readings" if city.measured else "speeds from the training trips"
         slots = "with no times" if np.isnan(states.start) else f"in slots of {step_text(states.step)}"
-        log.info("States:   %s %s, %s.", f"{len(states):,}", origin, slots)
+        log.info(f"States:   {len(states):,} {origin}, {slots}.")
 
 
 def _fingerprint(city: City) -> str:
@@ -120,6 +112,4 @@ def _fingerprint(city: City) -> str:
     inert = (*keys_of(ReadingSettings, SeriesSettings, GraphSettings), "device")
     learning = {key: value for key, value in asdict(city.settings).items() if key not in inert}
     holders = (city.network, city.trips, city.measured or city.training.truth)
-    values = [getattr(holder, field.name) for holder in holders for field in fields(holder)]
-    plain = (value.tolist() if getattr(value, "dtype", None) == object else value for value in values)
-    return digest(learning, city.zone, *plain)
+    return digest(learning, city.zone, *(value for holder in holders for value in plain_fields(holder).values()))

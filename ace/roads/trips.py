@@ -77,6 +77,10 @@ class Trips:
         """(visits,) the link to the next visit; -1 for the last of each trip, and where the network has none."""
         return np.where(self.goes_on, network.link_between(self.roads, np.roll(self.roads, -1)), -1)
 
+    def chooses(self, network: Network) -> np.ndarray:
+        """(visits,) whether it goes on by one of several links."""
+        return (self.links(network) >= 0) & (np.diff(network.first_link)[self.roads] > 1)
+
     def visits_of(self, chosen: np.ndarray) -> np.ndarray:
         trip, position = ragged_range(self.counts[chosen])
         return self.first[chosen][trip] + position

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ace.core.arrays import short_floats
 from ace.core.errors import InputError
 from ace.core.model_folder import ModelKind
 from ace.core.replay import to_device
@@ -80,8 +81,7 @@ class Forecaster:
             "time": index[window:].repeat(len(nodes)),
             "node": np.tile(nodes, horizon),
             "step": np.arange(1, horizon + 1).repeat(len(nodes)),
-            # By way of text, so that float32 gains no false digits.
-            "forecast": Disclosure(smallest).count(values) if smallest > 1 else values.astype(str).astype(float),
+            "forecast": Disclosure(smallest).count(values) if smallest > 1 else short_floats(values),
         }
         return pd.DataFrame(columns)
 

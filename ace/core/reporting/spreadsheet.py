@@ -15,10 +15,10 @@ FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff
 def as_inert_text(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gains an apostrophe. Numbers are left alone.
 
-    >>> [as_inert_text(cell) for cell in ("=1+1", "shop", -1)]
-    ["'=1+1", 'shop', -1]
+    >>> [as_inert_text(cell) for cell in ("=1+1", "shop", -1, "-12", "-1+2")]
+    ["'=1+1", 'shop', -1, '-12', "'-1+2"]
     """
-    return FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell
+    return FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) and not re.fullmatch(r"-[0-9]+", cell) else cell
 
 
 def write_spreadsheet(path: Path, table: pd.DataFrame) -> None:

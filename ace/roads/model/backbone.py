@@ -21,7 +21,7 @@ INSTRUCTIONS = {
     "multi_step": "Forecast the traffic on this road for several steps",
     "imputation": "Fill in the missing traffic reading of this road",
 }
-LONGEST_INSTRUCTION = 32  # in tokens
+LONGEST_INSTRUCTION, LONGEST_SERIES = 32, 64  # in tokens
 SIZES = ("n_embd", "n_layer", "n_head", "n_inner", "n_positions", "activation_function", "layer_norm_epsilon")
 SCALINGS = ("scale_attn_weights", "scale_attn_by_inverse_layer_idx")
 
@@ -46,15 +46,16 @@ def small_config(width: int, layers: int, positions: int) -> dict[str, Any]:
 
 
 def gpt2(config: dict[str, Any], tokens: int, dropout: float) -> GPT2Model:
-    dropouts = {"resid_pdrop": dropout, "embd_pdrop": dropout, "attn_pdrop": 0.0}
-    vocabulary = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
+    options: dict[str, Any] = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
+    options |= {"resid_pdrop": dropout, "embd_pdrop": dropout, "attn_pdrop": 0.0}
     # On sequences this short, the CPU's fused attention takes several times as long as the plain products.
-    return GPT2Model(GPT2Config(**config, **dropouts, **vocabulary, attn_implementation="eager"))
+    options["attn_implementation"] = "eager"
+    return GPT2Model(GPT2Config(**config, **options))
 
 
 def first_backbone(settings: RoadSettings) -> tuple[Blueprint, dict[str, Tensor]]:
     """The blueprint that the settings ask for, and its pretrained weights if it has any."""
-    positions = LONGEST_INSTRUCTION + settings.max_length
+    positions = LONGEST_INSTRUCTION + max(settings.max_length, LONGEST_SERIES)
     if settings.backbone == SMALL:
         words = {task: text.split() for task, text in INSTRUCTIONS.items()}
         return Blueprint(small_config(settings.width, settings.layers, positions), _numbered(words)[0]), {}
@@ -95,7 +96,7 @@ class Backbone(nn.Module):
         if weights:
             model.load_state_dict(weights)
         self.width: int = model.config.n_embd
-        # A backbone with no pretrained sense of position starts with a liking for near units (ALiBi: Press et al., 2022).
+        # With no pretrained sense of position, it helps to favour near units (ALiBi: Press et al., 2022).
         heads = model.config.n_head
         slopes = torch.linspace(1, 0, heads) ** 3 if settings.backbone == SMALL else torch.zeros(1)
         self.register_buffer("slopes", slopes[:, None, None], persistent=False)

@@ -7,16 +7,13 @@ from torch import Tensor, nn
 
 from ace.roads.city import City
 from ace.roads.model.backbone import Backbone, Blueprint
-from ace.roads.model.graph import mlp, take
-from ace.roads.model.heads import RoadHead, TripHead, TurnHead
+from ace.roads.model.graph import take
+from ace.roads.model.heads import Heads
 from ace.roads.model.tokenizer import Tokenizer
 from ace.roads.model.units import Inputs
 from ace.roads.settings import SMALL
 
 Stage = Literal["reconstruction", "tuning"]
-
-DETOUR_FEATURES = 8
-SEARCH_WIDTH = 128
 
 
 class Hidden(NamedTuple):
@@ -34,18 +31,7 @@ class BIGCity(nn.Module):
         self.tokenizer = Tokenizer(network, settings.road_width, width)
         self.placeholders = nn.Embedding(2, width)
         nn.init.normal_(self.placeholders.weight, std=0.2)
-        heads: dict[str, nn.Module] = {
-            "road": mlp(width, width, settings.road_width),
-            "following": nn.Linear(width, settings.road_width),
-            "unit": mlp(width, width, 2),
-            "state": RoadHead(len(network), width),
-            "time": RoadHead(len(network), width),
-            "next_hop": TurnHead(network, width, city.turn_counts(observed_only=True)),
-            "recovery": TurnHead(network, width, city.turn_counts(), DETOUR_FEATURES),
-            "classification": TripHead(len(network), width, max(len(city.classes), 1)),
-            "search": TripHead(len(network), width, SEARCH_WIDTH),
-        }
-        self.heads = nn.ModuleDict(heads)
+        self.heads = Heads(city, width)
 
     @property
     def device(self) -> torch.device:

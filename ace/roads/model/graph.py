@@ -53,7 +53,7 @@ class Neighbours:
         """The outer nodes' roads and slots, and the rest of a `Neighbourhood`. A road or slot below 0 is a blank."""
         known, of_unit = (roads >= 0) & (slots >= 0), np.full(len(roads), -1)
         nodes, of_unit[known] = np.unique(roads[known].astype(np.int64) << 32 | slots[known], return_inverse=True)
-        rings = [of_unit]
+        rings: list[np.ndarray] = [of_unit]
         for _ in range(2):
             road, slot = nodes >> 32, nodes & 0xFFFFFFFF
             nodes, index = np.unique(self.roads[road] << 32 | slot[:, None], return_inverse=True)

@@ -6,12 +6,32 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ace.roads.city import City
 from ace.roads.model.graph import mlp, take
 from ace.roads.model.tokenizer import road_shapes
 from ace.roads.network import Network
 
 KEY_WIDTH = 32
+RECENT_ROADS = 6
+DETOUR_FEATURES = 8
+SEARCH_WIDTH = 128
 KEY_GAIN = 10  # a road's key is seldom in a batch, so it needs larger steps than the rest
+KEY_PENALTY = 0.1
+
+
+class Keys(nn.Module):
+    """A head's own vector for each road or link, which it can still learn once the tokenizer is frozen."""
+
+    def __init__(self, count: int, width: int, spread: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(spread / KEY_GAIN * torch.randn(count, width))
+
+    def forward(self, index: Tensor) -> Tensor:
+        return KEY_GAIN * take(self.weight, index)
+
+    def penalty(self) -> Tensor | float:
+        """A Gaussian prior, in nats, without which a turn that was taken once is taken for certain."""
+        return KEY_PENALTY * KEY_GAIN**2 * self.weight.square().sum() if self.training else 0
 
 
 class Reader(nn.Module):
@@ -28,19 +48,19 @@ class Reader(nn.Module):
 class Turns(NamedTuple):
     """Choices among the links out of a road, end to end."""
 
+    shape: list[int]  # of the logits
     question: Tensor  # (turns,) whose placeholder decides
     choice: Tensor  # (turns,) the row of logits that it belongs to
     rank: Tensor  # (turns,) its column there
     link: Tensor  # (turns,)
     features: Tensor  # (turns, features) what the task adds
-    shape: list[int]  # of the logits
 
 
 def turns_from(network: Network, roads: np.ndarray, questions: np.ndarray, features: np.ndarray | None = None) -> Turns:
     choice, rank, link = network.turns(roads)
     features = np.empty((len(link), 0), np.float32) if features is None else features
-    arrays = map(torch.from_numpy, (questions[choice], choice, rank, link, features))
-    return Turns(*arrays, [len(roads), int(rank.max(initial=0)) + 1])  # type: ignore[call-arg]
+    shape = [len(roads), int(rank.max(initial=0)) + 1]
+    return Turns(shape, *map(torch.from_numpy, (questions[choice], choice, rank, link, features)))
 
 
 class TurnHead(nn.Module):
@@ -57,8 +77,7 @@ class TurnHead(nn.Module):
         share = (counts + 1) / np.bincount(network.links[:, 0], counts + 1)[network.links[:, 0]]
         described = np.column_stack([after, straight, left, network.weights, np.log(share)])
         self.register_buffer("described", torch.tensor(described, dtype=torch.float32), persistent=False)
-        self.keys = nn.Embedding(len(network.links), KEY_WIDTH)
-        nn.init.zeros_(self.keys.weight)
+        self.keys = Keys(len(network.links), KEY_WIDTH, 0)
         self.question = Reader(width, 2 * KEY_WIDTH)
         self.turn = mlp(described.shape[1] + features, KEY_WIDTH, KEY_WIDTH)
         self.score = mlp(KEY_WIDTH, KEY_WIDTH, 1)
@@ -68,7 +87,7 @@ class TurnHead(nn.Module):
         query, context = take(self.question(hidden), turns.question).chunk(2, dim=1)
         described = self.described[turns.link]
         turn = self.turn(torch.cat([described, turns.features], dim=1))
-        liking = (query * (KEY_GAIN * self.keys(turns.link) + turn)).sum(1) / KEY_WIDTH**0.5
+        liking = (query * (self.keys(turns.link) + turn)).sum(1) / KEY_WIDTH**0.5
         logits = described[:, -1] + liking + self.score(context + turn)[:, 0]
         return logits.new_full(turns.shape, -torch.inf).index_put((turns.choice, turns.rank), logits)
 
@@ -92,13 +111,41 @@ class TripHead(nn.Module):
 
     def __init__(self, roads: int, width: int, outputs: int) -> None:
         super().__init__()
-        self.keys = nn.Embedding(roads, width)
-        nn.init.normal_(self.keys.weight, std=0.1)
+        self.keys = Keys(roads, width, 1)
         self.read = Reader(3 * width, outputs)
 
     def forward(self, answers: Tensor, units: Tensor, roads: Tensor, trip_of: Tensor, trips: int) -> Tensor:
         """All but the result are by unit; `answers` is the placeholder of each one's piece."""
-        parts = torch.cat([answers, units, KEY_GAIN * self.keys(roads)], dim=1)
+        parts = torch.cat([answers, units, self.keys(roads)], dim=1)
         counts = torch.bincount(trip_of, minlength=trips)[:, None]
         means = parts.new_zeros(trips, parts.shape[1]).index_add(0, trip_of, parts) / counts
         return self.read(means)
+
+
+class RouteKeys(nn.Module):
+    """A vector for the roads that led up to a question, which lets a head remember routes that few trips take."""
+
+    def __init__(self, roads: int, width: int) -> None:
+        super().__init__()
+        self.keys = Keys(roads, KEY_WIDTH, 0.5)
+        self.mix = nn.Linear((RECENT_ROADS + 1) * KEY_WIDTH, width)
+
+    def forward(self, roads: Tensor) -> Tensor:
+        """From (questions, RECENT_ROADS + 1): the latest roads, and the first."""
+        return self.mix(self.keys(roads).flatten(1))
+
+
+class Heads(nn.Module):
+    def __init__(self, city: City, width: int) -> None:
+        super().__init__()
+        network, roads = city.network, len(city.network)
+        # The first three serve masked reconstruction alone.
+        self.masked_road = mlp(width, width, city.settings.road_width)
+        self.following_road = nn.Linear(width, city.settings.road_width)
+        self.time_and_state = mlp(width, width, 2)
+        self.state, self.travel_time = RoadHead(roads, width), RoadHead(roads, width)
+        self.route = RouteKeys(roads, width)
+        self.next_hop = TurnHead(network, width, city.turn_counts(observed_only=True))
+        self.recovery = TurnHead(network, width, city.turn_counts(), DETOUR_FEATURES)
+        self.classification = TripHead(roads, width, max(len(city.classes), 1))
+        self.search = TripHead(roads, width, SEARCH_WIDTH)

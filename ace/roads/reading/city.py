@@ -22,7 +22,8 @@ from ace.series.grids import Grid
 
 log = logging.getLogger(__name__)
 
-MOST_UNCONNECTED = 0.2  # of the hops
+MOST_ROADS = 200_000
+LEAST_LINKED, MOST_UNCONNECTED = 0.1, 0.2  # shares of the hops
 
 
 def read_city(
@@ -43,11 +44,16 @@ def read_city(
         raise InputError("No trips or traffic states were found. Name them with --trips or --states.")
     network = read_network(files.roads, files.links, files.features, settings)
     zone = zone_of(network, settings)
-    driven = (
-        Trips.none() if files.trips is None else connected(read_trips(files.trips, network, zone, settings), network)
-    )
+    if len(network) > MOST_ROADS:
+        raise InputError(f"There are {len(network):,} roads, and a model has at most {MOST_ROADS:,}. Take a district.")
+    driven = Trips.none() if files.trips is None else read_trips(files.trips, network, zone, settings)
+    if (linked := (driven.links(network) >= 0).sum()) < LEAST_LINKED * driven.goes_on.sum():
+        raise InputError(
+            f"Only {linked:,} of the trips' {driven.goes_on.sum():,} hops follow a link of the network. "
+            "Check that the trips were matched to these roads, and by these ids (road_id_column)."
+        )
     measured = None if states is None else timed_states(states, network, zone, settings, len(driven) > 0)
-    return City(settings, network, zone, split_trips(driven, settings), measured)
+    return City(settings, network, zone, split_trips(connected(driven, network), settings), measured)
 
 
 def timed_states(source: Grid, network: Network, zone: str | None, settings: RoadSettings, need_times: bool) -> States:
@@ -64,9 +70,12 @@ def connected(trips: Trips, network: Network) -> Trips:
         log.info("Filled in %s visits by the shortest route, between roads that are not linked.", f"{added:,}")
     stranded = np.flatnonzero(whole.goes_on & (whole.links(network) < 0))
     if len(stranded):
-        first, ids = stranded[0], network.ids
-        example = f"trip {whole.ids[whole.trip_of[first]]!r}, from road {ids[whole.roads[first]]!r} to {ids[whole.roads[first + 1]]!r}"
-        message = f"The network has no route for {len(stranded):,} of the trips' {hops:,} hops, as in {example}."
+        first = stranded[0]
+        trip, (origin, destination) = whole.ids[whole.trip_of[first]], network.ids[whole.roads[first : first + 2]]
+        message = (
+            f"The network has no route for {len(stranded):,} of the trips' {hops:,} hops, "
+            f"as from road {origin!r} to {destination!r} in trip {trip!r}."
+        )
         if len(stranded) > MOST_UNCONNECTED * hops:
             raise InputError(f"{message} Check that the links and the trips belong to the same roads.")
         log.warning("%s They stay as jumps.", message)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,12 @@ from ace.roads.city import City, Part
 from ace.roads.model.bigcity import BIGCity
 from ace.roads.model.units import Feeder
 from ace.roads.reading.city import connected
+from ace.roads.schedule import steps_for_trips
+from ace.roads.states import States
 from ace.roads.trips import Trips
+
+RARELY = 0.04
+NO_QUESTIONS: dict[str, Any] = {"questions": 0}
 
 
 class Lesson(ABC):
@@ -34,6 +40,11 @@ class Lesson(ABC):
     @abstractmethod
     def loss(self, batch: Any) -> Tensor: ...
 
+    @property
+    def steps(self) -> int:
+        """Batches in an epoch."""
+        return steps_for_trips(self.city)
+
     def in_a_batch(self, count: int) -> float:
         """How many of the training trips' `count` questions a batch holds on average.
 
@@ -52,6 +63,16 @@ class Task(Lesson):
     def lacks(cls, city: City) -> str | None:
         """Why the city's data do not allow the task, if they do not."""
         return None if (city.training.trips.links(city.network) >= 0).any() else "there are no trips"
+
+    def untimed(self, trips: Trips, rng: np.random.Generator) -> Trips:
+        """In training a few trips lose their times, or all but the departure, as users' own may lack them."""
+        draw = rng.random(len(trips))[trips.trip_of] if self.model.training else 1
+        lost = draw < np.where(np.roll(trips.goes_on, 1), 2 * RARELY, RARELY)
+        return replace(trips, seconds=np.where(lost, np.nan, trips.seconds))
+
+    def stateless(self, states: States, rng: np.random.Generator) -> States:
+        """Likewise a few batches lose the traffic states, as trips in the future have none."""
+        return replace(states, start=np.nan) if self.model.training and rng.random() < 2 * RARELY else states
 
     def prepared(self, trips: Trips) -> Trips:
         """A user's trips as the task reads them."""

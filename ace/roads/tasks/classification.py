@@ -13,7 +13,7 @@ from ace.roads.baselines import class_likeness
 from ace.roads.batching import by_trip, shuffled
 from ace.roads.city import City, Part
 from ace.roads.scores import class_scores
-from ace.roads.tasks.base import Task
+from ace.roads.tasks.base import NO_QUESTIONS, Task
 from ace.roads.tasks.whole_trips import WholeTrips, summarise, whole_trips
 from ace.roads.trips import Trips
 
@@ -45,7 +45,7 @@ class Classification(Task):
 
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
         for trips in shuffled(self._known(part.trips), self.settings.batch_units, rng):
-            yield Batch(whole_trips(self, trips), torch.from_numpy(self._classes(trips)))
+            yield Batch(whole_trips(self, self.untimed(trips, rng)), torch.from_numpy(self._classes(trips)))
 
     def loss(self, batch: Batch) -> Tensor:
         typical = self.in_a_batch(len(self.city.training.trips))
@@ -56,6 +56,8 @@ class Classification(Task):
 
     def score(self, part: Part) -> dict[str, Any]:
         trips, training = self._known(part.trips), self._known(self.city.training.trips)
+        if not len(trips):
+            return NO_QUESTIONS
         likeness = class_likeness(training, self._classes(training), trips, len(self.network))
         return class_scores(self.probabilities(trips), self._classes(trips)) | {
             "questions": len(trips),
@@ -66,4 +68,6 @@ class Classification(Task):
     def predict(self, part: Part) -> pd.DataFrame:
         found = self.probabilities(part.trips)
         labels = self.city.classes[found.argmax(axis=1)]
-        return pd.DataFrame({"trip_id": part.trips.ids, "label": labels, "probability": found.max(axis=1)})
+        return pd.DataFrame(
+            {"trip_id": part.trips.ids, "label": labels, "probability": found.max(axis=1).astype(float).round(4)}
+        )

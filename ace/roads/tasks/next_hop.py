@@ -14,7 +14,7 @@ from ace.roads.baselines import markov_ranks
 from ace.roads.batching import ANSWERING_UNITS, Pieces, grouped, shuffled
 from ace.roads.city import Part
 from ace.roads.distillation import Teacher, distillation_loss
-from ace.roads.model.heads import Turns, turns_from
+from ace.roads.model.heads import RECENT_ROADS, Turns, turns_from
 from ace.roads.model.units import CLAS, Inputs
 from ace.roads.scores import ranking_scores, ranks_within
 from ace.roads.states import States
@@ -27,6 +27,7 @@ SHOWN = 5
 class Batch(NamedTuple):
     inputs: Inputs
     turns: Turns
+    route: Tensor  # (questions, RECENT_ROADS + 1) the latest roads and the first
     taken: Tensor | None = None  # (questions,) the rank of the turn that the trip took
     taught: Tensor | None = None  # (turns,) the teacher's probability of each turn's cell
 
@@ -38,37 +39,41 @@ class NextHop(Task):
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
         """Every hop of a trip is asked about in one pass, each seeing only the visits up to its own."""
         for trips in shuffled(part.trips, self.settings.batch_units, rng):
-            links, first, asked = trips.links(self.network), self.network.first_link, self._choices(trips)
-            batch = self.batch(trips, asked, part.history)
-            taught = self.teacher.probabilities(trips, asked) if self.teacher and part is self.city.training else None
-            yield batch._replace(taken=torch.from_numpy(links[asked] - first[trips.roads[asked]]), taught=taught)
+            asked = self._choices(trips)
+            taken = trips.links(self.network)[asked] - self.network.first_link[trips.roads[asked]]
+            taught = self.teacher.probabilities(trips, asked) if self.teacher and self.model.training else None
+            batch = self.batch(self.untimed(trips, rng), asked, self.stateless(part.history, rng))
+            yield batch._replace(taken=torch.from_numpy(taken), taught=taught)
 
     def _choices(self, trips: Trips) -> np.ndarray:
         """The observed hops at which there was more than one way to go."""
-        branching = np.diff(self.network.first_link)[trips.roads] > 1
-        return np.flatnonzero(trips.hop_observed & (trips.links(self.network) >= 0) & branching)
+        return np.flatnonzero(trips.hop_observed & trips.chooses(self.network))
 
     @cached_property
-    def typical(self) -> float:
-        return self.in_a_batch(len(self._choices(self.city.training.trips)))
+    def _examples(self) -> int:
+        return max(len(self._choices(self.city.training.trips)), 1)
 
     def batch(self, trips: Trips, asked: np.ndarray, states: States) -> Batch:
-        pieces = Pieces.of(trips, self.settings.max_length)
+        pieces, first = Pieces.of(trips, self.settings.max_length), trips.first[trips.trip_of[asked], None]
         about = np.searchsorted(pieces.visits, asked)
         inputs = self.feeder.inputs(self.name, pieces.units(states), states, about, CLAS, causal=True)
-        return Batch(inputs, turns_from(self.network, trips.roads[asked], np.arange(len(asked))))
+        turns = turns_from(self.network, trips.roads[asked], np.arange(len(asked)))
+        route = np.hstack([np.maximum(asked[:, None] - np.arange(RECENT_ROADS), first), first])
+        return Batch(inputs, turns, torch.from_numpy(trips.roads[route]))
 
     def logits(self, batch: Batch) -> Tensor:
-        return self.model.heads[self.name](self.model(batch.inputs).answers, batch.turns)
+        heads = self.model.heads
+        return heads.next_hop(self.model(batch.inputs).answers + heads.route(batch.route), batch.turns)
 
     def loss(self, batch: Batch) -> Tensor:
         assert batch.taken is not None
-        logits = self.logits(batch)
+        logits, heads = self.logits(batch), self.model.heads
         loss = cross_entropy(logits, batch.taken, reduction="sum")
         if batch.taught is not None:
             divergence = distillation_loss(logits, batch.turns, batch.taught, self.settings.distil_temperature)
             loss = loss + self.settings.distil_weight * divergence.sum()
-        return loss / self.typical
+        penalty = heads.next_hop.keys.penalty() + heads.route.keys.penalty()
+        return loss / self.in_a_batch(self._examples) + penalty / self._examples
 
     def probabilities(self, trips: Trips, asked: np.ndarray, states: States) -> np.ndarray:
         """Of each turn out of the visits that are marked True, in the order of `Network.turns`."""
@@ -106,7 +111,11 @@ class NextHop(Task):
         trip, _, link = self.network.turns(trips.roads[trips.last])
         probability = self.probabilities(trips, ~trips.goes_on, part.history)
         columns = {"rank": ranks_within(trip, probability), "road_id": self.network.ids[self.network.links[link, 1]]}
-        table = pd.DataFrame(columns | {"probability": probability}, trip).sort_values("rank").query(f"rank <= {SHOWN}")
+        table = (
+            pd.DataFrame(columns | {"probability": probability.astype(float).round(4)}, trip)
+            .sort_values("rank")
+            .query(f"rank <= {SHOWN}")
+        )
         # A trip at a dead end keeps one row, with no road.
         table = pd.DataFrame({"trip_id": trips.ids}).join(table.astype({"rank": "Int64"}))
         return table.reset_index(drop=True)

@@ -24,10 +24,10 @@ IGNORED = -100  # by cross_entropy
 
 class Batch(NamedTuple):
     inputs: Inputs
+    values: Tensor  # (masked, 2) the log time on the road, and its traffic state; NaN if unknown
     choices: Tensor  # (roads,) the batch's roads and their neighbours, which are the ones worth telling apart
     road: Tensor  # (masked,) an index into the choices
     following: Tensor  # (units,) likewise for the next visit; IGNORED after the last
-    values: Tensor  # (masked, 2) the log time on the road, and its traffic state; NaN if unknown
 
 
 class MaskedTrips(Lesson):
@@ -54,16 +54,17 @@ class MaskedTrips(Lesson):
         state = self.city.standard(states.at(roads, states.slot_of(trips.seconds[visits])))
         values = np.column_stack([np.log1p(trips.durations[visits]) - TYPICAL_LOG_SECONDS, state])
         following = np.where(trips.goes_on, np.searchsorted(choices, np.roll(trips.roads, -1)), IGNORED)[pieces.visits]
-        choices, road, following = map(torch.from_numpy, (choices, np.searchsorted(choices, roads), following))
-        return Batch(inputs, choices, road, following, floats(values))
+        return Batch(
+            inputs, floats(values), *map(torch.from_numpy, (choices, np.searchsorted(choices, roads), following))
+        )
 
     def loss(self, batch: Batch) -> Tensor:
         """A unit sees nothing after it, so each can also be asked for the next road, at no cost to the backbone."""
         heads, (answers, units) = self.model.heads, self.model(batch.inputs)
         choices = self.model.tokenizer.identity(batch.choices).T
-        masked = mean_of(cross_entropy(heads["road"](answers[::2]) @ choices, batch.road, reduction="none"))
-        following = mean_of(cross_entropy(heads["following"](units) @ choices, batch.following, reduction="none"))
-        time, state = map(known_error, heads["unit"](answers[1::2]).float().T, batch.values.T)
+        masked = mean_of(cross_entropy(heads.masked_road(answers[::2]) @ choices, batch.road, reduction="none"))
+        following = mean_of(cross_entropy(heads.following_road(units) @ choices, batch.following, reduction="none"))
+        time, state = map(known_error, heads.time_and_state(answers[1::2]).float().T, batch.values.T)
         return ROAD_WEIGHT * (masked + following) + time + state
 
 

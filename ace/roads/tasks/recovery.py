@@ -28,6 +28,7 @@ from ace.roads.trips import Trips
 
 RATES = (85, 90, 95)  # percent of visits masked
 TRAINING_RATES = (0.6, 1.0)
+WEIGHT = 4  # most turns are plain once the goal is known, so the loss would be small beside other tasks'
 MOST_SCORED = 5000
 MOST_GAPS = 256  # answered at once
 
@@ -59,11 +60,11 @@ class Recovery(Task):
             sparse, links = trips.keep(kept), trips.links(self.network)
             remaining = self._remaining(sparse, np.flatnonzero(sparse.goes_on))
             gap_of = np.cumsum(kept & trips.goes_on) - 1
-            steps = np.flatnonzero((links >= 0) & (np.diff(self.network.first_link)[trips.roads] > 1))
+            steps = np.flatnonzero(trips.chooses(self.network))
             steps = steps[np.isfinite(remaining[0][gap_of[steps], trips.roads[steps]])]
             taken = torch.from_numpy(links[steps] - self.network.first_link[trips.roads[steps]])
             turns = self._turns(gap_of[steps], trips.roads[steps], remaining)
-            yield Batch(self.inputs(sparse, part.history), turns, taken)
+            yield Batch(self.inputs(self.untimed(sparse, rng), self.stateless(part.history, rng)), turns, taken)
 
     def inputs(self, sparse: Trips, states: States) -> Inputs:
         pieces = Pieces.of(sparse, self.settings.max_length)
@@ -86,8 +87,9 @@ class Recovery(Task):
         return turns_from(self.network, roads, gap, np.column_stack(features).astype(np.float32))
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = self.model.heads[self.name](self.model(batch.inputs).answers, batch.turns)
-        return mean_of(cross_entropy(logits, batch.taken, reduction="none"))
+        head = self.model.heads.recovery
+        losses = cross_entropy(head(self.model(batch.inputs).answers, batch.turns), batch.taken, reduction="none")
+        return WEIGHT * (mean_of(losses) + head.keys.penalty() / len(self.city.training.trips.roads))
 
     def routes(self, sparse: Trips, states: States, wanted: np.ndarray) -> Routes:
         """The likeliest route after each visit that is marked True."""
@@ -105,7 +107,7 @@ class Recovery(Task):
     def _decode(self, sparse: Trips, gaps: np.ndarray, hidden: Tensor) -> Routes:
         starts, goals, remaining = sparse.roads[gaps], sparse.roads[gaps + 1], self._remaining(sparse, gaps)
         turns = self._turns(*self.routers["shortest_path"].corridor(starts, remaining[0]), remaining)
-        logits = self.model.heads[self.name](hidden, self.here(turns))
+        logits = self.model.heads.recovery(hidden, self.here(turns))
         surprise = 1e-6 - logits.log_softmax(1).cpu()[turns.choice, turns.rank].numpy()
         return cheapest_routes(self.network, turns.question.numpy(), turns.link.numpy(), surprise, starts, goals)
 

@@ -50,7 +50,7 @@ class Search(Task):
         shared = rng.permutation(len(self.network))[every.roads[every.first + rng.integers(every.counts)]]
         key = np.log2(every.counts).astype(int) * len(self.network) + shared
         for trips in shuffled(every, self.settings.batch_units, rng, key):
-            yield Batch(whole_trips(self, self.perturbed(trips, rng)), whole_trips(self, trips))
+            yield Batch(whole_trips(self, self.untimed(self.perturbed(trips, rng), rng)), whole_trips(self, trips))
 
     def loss(self, batch: Batch) -> Tensor:
         """InfoNCE (van den Oord et al., 2018)."""
@@ -83,4 +83,4 @@ class Search(Task):
         found = [(some @ others.T).topk(shown) for some in queries.split(max(MOST_PAIRS // len(among), 1))]
         similarity, match = (torch.cat(column).flatten().numpy() for column in zip(*found, strict=True))
         columns = {"trip_id": part.trips.ids.repeat(shown), "rank": np.tile(np.arange(shown) + 1, len(queries))}
-        return pd.DataFrame(columns | {"match_id": among.ids[match], "similarity": similarity.clip(max=1)})
+        return pd.DataFrame(columns | {"match_id": among.ids[match], "similarity": similarity.astype(float).round(4)})

@@ -10,10 +10,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ace.core.arrays import short_floats
 from ace.core.errors import InputError
 from ace.roads.batching import ANSWERING_UNITS
 from ace.roads.city import City, Part
 from ace.roads.model.units import REG, Inputs, Units
+from ace.roads.schedule import steps_for_states
 from ace.roads.states import States
 from ace.roads.tasks.base import Task, floats, known_error
 from ace.series.scores import Errors
@@ -49,6 +51,10 @@ class StateTask(Task):
         return f"training, validation and test each need {FEWEST_READINGS} traffic readings"
 
     @property
+    def steps(self) -> int:
+        return steps_for_states(self.city)
+
+    @property
     def ahead(self) -> np.ndarray:
         """The slots that are asked for, counted from the anchor."""
         return np.zeros(1, int)
@@ -76,10 +82,10 @@ class StateTask(Task):
         chosen = rng.choice(len(truth), min(len(truth), MOST_SCORED), replace=False)
         # Roads at one slot share their neighbours' work, so a batch is a few runs of them.
         chosen = chosen[np.argsort(truth.slots[chosen], kind="stable")]
-        runs = np.array_split(chosen, SLOTS_A_BATCH * -(-len(chosen) // size))
+        runs = np.array_split(chosen, SLOTS_A_BATCH * max(-(-len(chosen) // size), 1))
         for group in rng.permutation(len(runs)).reshape(-1, SLOTS_A_BATCH):
-            some = np.concatenate([runs[run] for run in group])
-            yield self.batch(part, truth.roads[some], truth.slots[some])
+            if len(some := np.concatenate([runs[run] for run in group])):
+                yield self.batch(part, truth.roads[some], truth.slots[some])
 
     def batch(self, part: Part, roads: np.ndarray, anchors: np.ndarray) -> Batch:
         states, length = part.history, len(self.offsets)
@@ -87,18 +93,16 @@ class StateTask(Task):
         units = Units(np.full(len(roads), length), roads.repeat(length), seconds, self.last_slots(anchors).ravel())
         about = (np.arange(len(roads))[:, None] * length + np.searchsorted(self.offsets, self.ahead)).ravel()
         inputs = self.feeder.inputs(self.name if self.instructed else None, units, states, about, REG)
-        base = self.simple_answers(states, roads, anchors).popitem()[1].repeat(len(self.ahead))
-        base, truth = (
-            floats(self.city.standard(values)) for values in (base, self._truth(part, roads, anchors).ravel())
-        )
-        return Batch(inputs, torch.from_numpy(units.roads[about]), base, truth)
+        *_, base = self.simple_answers(states, roads, anchors).values()
+        values = self.city.standard(np.stack([base.repeat(len(self.ahead)), self._truth(part, roads, anchors).ravel()]))
+        return Batch(inputs, torch.from_numpy(units.roads[about]), *floats(values))
 
     def _truth(self, part: Part, roads: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         slots = anchors[:, None] + self.ahead
         return part.truth.at(roads.repeat(len(self.ahead)), slots.ravel()).reshape(slots.shape)
 
     def standard_answers(self, batch: Batch) -> Tensor:
-        correction = self.model.heads["state"](self.model(batch.inputs).answers, batch.roads)
+        correction = self.model.heads.state(self.model(batch.inputs).answers, batch.roads)
         return batch.base + self.city.change * correction
 
     def loss(self, batch: Batch) -> Tensor:
@@ -157,7 +161,9 @@ class OneStep(StateTask):
         states = part.history
         roads, anchor = np.unique(states.roads), states.slots.max() + 1
         values, ahead = self.answers(part, roads, np.full(len(roads), anchor)).T.ravel(), self.ahead.repeat(len(roads))
-        return self._table(states, np.tile(roads, len(self.ahead)), anchor + ahead, step=ahead + 1, forecast=values)
+        return self._table(
+            states, np.tile(roads, len(self.ahead)), anchor + ahead, step=ahead + 1, forecast=short_floats(values)
+        )
 
 
 class MultiStep(OneStep):
@@ -201,4 +207,4 @@ class Imputation(StateTask):
         missing[states.slots - first, np.searchsorted(roads, states.roads)] = False
         slots, road = np.nonzero(missing)
         slots, roads = slots + first, roads[road]
-        return self._table(states, roads, slots, imputed=self.answers(part, roads, slots)[:, 0])
+        return self._table(states, roads, slots, imputed=short_floats(self.answers(part, roads, slots)[:, 0]))

@@ -33,4 +33,5 @@ def whole_trips(task: Task, trips: Trips) -> WholeTrips:
 
 def summarise(task: Task, batch: WholeTrips) -> Tensor:
     answers, units = task.model(batch.inputs)
-    return task.model.heads[task.name](take(answers, batch.piece_of), units, batch.roads, batch.trip_of, batch.trips)
+    head = task.model.heads.get_submodule(task.name)
+    return head(take(answers, batch.piece_of), units, batch.roads, batch.trip_of, batch.trips)
