@@ -1,5 +1,6 @@
 """Shortest routes between roads, and filling the gaps of trips with routes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from ace.roads.trips import Trips
 # A gap's corridor holds the routes that cost at most this many times the least, plus this many typical roads.
 STRETCH, SLACK_ROADS = 1.5, 3
 FIRST_REACH_ROADS = 10
-MOST_CELLS = 8_000_000  # of a (gaps, roads) table
+MOST_CELLS = 1_000_000  # of a (gaps, roads) table
 
 Routes = tuple[np.ndarray, np.ndarray]
 """For several gaps: how many roads lie strictly between the two ends of each, and those roads end to end."""
@@ -31,16 +32,25 @@ class Router:
     def horizon(self, least: np.ndarray) -> np.ndarray:
         return STRETCH * least + SLACK_ROADS * self.typical
 
-    def remaining(self, starts: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """(gaps, roads) the least cost from each road to the goal; infinite beyond the gap's horizon."""
-        costs = np.empty((len(starts), len(self.network)), np.float32)
+    def _search(
+        self, starts: np.ndarray, goals: np.ndarray, reach: Callable[[np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(gaps, roads) the least cost to the goal and the next road towards it, as far as `reach(least cost)`."""
+        costs, following = (np.empty((len(starts), len(self.network)), kind) for kind in (np.float32, np.int32))
         pending, limit = np.arange(len(starts)), FIRST_REACH_ROADS * self.typical
         while len(pending):
-            distinct, row = np.unique(goals[pending], return_inverse=True)
-            costs[pending] = dijkstra(self.backward, indices=distinct, limit=limit)[row]
-            if limit > self.costs.sum():
-                break
-            pending, limit = pending[self.horizon(costs[pending, starts[pending]]) > limit], 3 * limit
+            found = dijkstra(self.backward, indices=goals[pending], limit=limit, return_predecessors=True)
+            costs[pending], following[pending] = found
+            needed = reach(found[0][np.arange(len(pending)), starts[pending]])
+            # A search that stopped well short of its limit has found all that there is.
+            open_ended = (np.where(np.isfinite(found[0]), found[0], 0).max(axis=1) + self.costs.max()) > limit
+            further = (needed > limit) & open_ended
+            pending, limit = pending[further], min(2 * limit, needed[further].max(initial=0))
+        return costs, following
+
+    def remaining(self, starts: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        """(gaps, roads) the least cost from each road to the goal; infinite beyond the gap's horizon."""
+        costs = self._search(starts, goals, self.horizon)[0]
         least = costs[np.arange(len(starts)), starts]
         costs[costs > np.where(np.isfinite(least), self.horizon(least), -1)[:, None]] = np.inf
         return costs
@@ -57,15 +67,10 @@ class Router:
         found = [(np.empty(0, int), np.empty(0, int))]
         for first in range(0, len(ends), self.gaps_at_once):
             goal, start = ends[first : first + self.gaps_at_once].T
-            found.append(self._descend(start, goal, self.remaining(start, goal)))
+            found.append(_follow(self._search(start, goal, lambda least: least)[1], start))
         counts, roads = map(np.concatenate, zip(*found, strict=True))
         gap, position = ragged_range(counts[gap_of])
         return counts[gap_of], roads[(np.cumsum(counts) - counts)[gap_of][gap] + position]
-
-    def _descend(self, starts: np.ndarray, goals: np.ndarray, remaining: np.ndarray) -> Routes:
-        gap, road = np.nonzero(remaining <= np.nan_to_num(remaining[np.arange(len(starts)), starts], posinf=0)[:, None])
-        owner, _, link = self.network.turns(road)
-        return cheapest_routes(self.network, gap[owner], link, self.costs[self.network.links[link, 1]], starts, goals)
 
 
 def graph_of(links: np.ndarray, costs: np.ndarray, nodes: int) -> csr_array:
@@ -76,18 +81,22 @@ def cheapest_routes(
     network: Network, gap: np.ndarray, links: np.ndarray, costs: np.ndarray, starts: np.ndarray, goals: np.ndarray
 ) -> Routes:
     """Each gap's cheapest route over its own links, with their own costs. A gap that has none stays empty."""
+    # Every gap has its own copy of the roads, so one search serves them all. It runs from the goals.
     offsets = np.arange(len(starts)) * len(network)
-    keys = np.concatenate([offsets + starts, offsets + goals, (offsets[gap, None] + network.links[links]).ravel()])
-    nodes, number = np.unique(keys, return_inverse=True)
-    start, goal, joined = np.split(number, [len(starts), 2 * len(starts)])
-    # Every gap has its own copy of its roads, so one search serves them all. It runs from the goals.
-    graph = graph_of(joined.reshape(-1, 2)[:, ::-1], costs, len(nodes))
-    following = dijkstra(graph, indices=goal, min_only=True, return_predecessors=True)[1]
-    steps, at = [], following[start]
-    while len(at := at[(at >= 0) & (following[at.clip(min=0)] >= 0)]):
-        steps.append(nodes[at])
-        at = following[at]
-    gaps, roads = np.divmod(np.concatenate([np.empty(0, int), *steps]), len(network))
+    graph = graph_of(offsets[gap, None] + network.links[links, ::-1], costs, len(starts) * len(network))
+    following = dijkstra(graph, indices=offsets + goals, min_only=True, return_predecessors=True)[1]
+    return _follow(following.reshape(len(starts), -1) - offsets[:, None], starts)
+
+
+def _follow(following: np.ndarray, starts: np.ndarray) -> Routes:
+    """`following` is (gaps, roads): the next road towards the goal, or below 0 at the goal and off every route."""
+    gap, road = np.arange(len(starts)), following[np.arange(len(starts)), starts]
+    steps = [(gap[:0], road[:0])]
+    while (between := (road >= 0) & (following[gap, road.clip(min=0)] >= 0)).any():
+        gap, road = gap[between], road[between]
+        steps.append((gap, road))
+        road = following[gap, road]
+    gaps, roads = map(np.concatenate, zip(*steps, strict=True))
     return np.bincount(gaps, minlength=len(starts)), roads[np.argsort(gaps, kind="stable")]
 
 

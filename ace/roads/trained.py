@@ -1,6 +1,7 @@
 """A trained road model: scoring it, asking it, and keeping it in a file."""
 
 import os
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,8 +53,10 @@ class RoadModel:
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
-        feeder = Feeder(self.city)
-        return {name: TASKS[name](self.model, feeder) for name in self.tasks}
+        # Answers come from a copy with LoRA folded into the backbone's weights, which is faster.
+        merged, feeder = deepcopy(self.model), Feeder(self.city)
+        merged.backbone.gpt2.merge_adapter()
+        return {name: TASKS[name](merged, feeder) for name in self.tasks}
 
     @torch.no_grad()
     def score(self, part: Part, names: list[str], progress: Progress = silent) -> dict[str, Any]:

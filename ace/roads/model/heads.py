@@ -106,6 +106,17 @@ class RoadHead(nn.Module):
         return answer[:, 0] + (answer[:, 1:] * self.keys(roads)).sum(1)
 
 
+class StateHead(nn.Module):
+    """The change from a simple answer: a step of its own, and a share of the way back to the road's mean."""
+
+    def __init__(self, roads: int, width: int) -> None:
+        super().__init__()
+        self.step, self.share = RoadHead(roads, width), nn.Linear(width, 1)
+
+    def forward(self, hidden: Tensor, roads: Tensor, to_mean: Tensor) -> Tensor:
+        return self.step(hidden, roads) + self.share(hidden)[:, 0].float().sigmoid() * to_mean
+
+
 class TripHead(nn.Module):
     """A vector for a whole trip, from its placeholder, its units' hidden states and its roads' own keys."""
 
@@ -143,7 +154,7 @@ class Heads(nn.Module):
         self.masked_road = mlp(width, width, city.settings.road_width)
         self.following_road = nn.Linear(width, city.settings.road_width)
         self.time_and_state = mlp(width, width, 2)
-        self.state, self.travel_time = RoadHead(roads, width), RoadHead(roads, width)
+        self.state, self.travel_time = StateHead(roads, width), RoadHead(roads, width)
         self.route = RouteKeys(roads, width)
         self.next_hop = TurnHead(network, width, city.turn_counts(observed_only=True))
         self.recovery = TurnHead(network, width, city.turn_counts(), DETOUR_FEATURES)

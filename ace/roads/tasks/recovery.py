@@ -29,7 +29,7 @@ from ace.roads.trips import Trips
 RATES = (85, 90, 95)  # percent of visits masked
 TRAINING_RATES = (0.6, 1.0)
 WEIGHT = 4  # most turns are plain once the goal is known, so the loss would be small beside other tasks'
-MOST_SCORED = 5000
+MOST_SCORED = 2500
 MOST_GAPS = 256  # answered at once
 
 

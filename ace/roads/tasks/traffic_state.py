@@ -33,6 +33,7 @@ class Batch(NamedTuple):
     inputs: Inputs
     roads: Tensor  # (questions,)
     base: Tensor  # (questions,) the simple answer, in standard units, which the head corrects
+    mean: Tensor  # (questions,) the road's
     truth: Tensor  # (questions,) NaN where there is none
 
 
@@ -94,15 +95,17 @@ class StateTask(Task):
         about = (np.arange(len(roads))[:, None] * length + np.searchsorted(self.offsets, self.ahead)).ravel()
         inputs = self.feeder.inputs(self.name if self.instructed else None, units, states, about, REG)
         *_, base = self.simple_answers(states, roads, anchors).values()
-        values = self.city.standard(np.stack([base.repeat(len(self.ahead)), self._truth(part, roads, anchors).ravel()]))
-        return Batch(inputs, torch.from_numpy(units.roads[about]), *floats(values))
+        asked, truth = units.roads[about], self._truth(part, roads, anchors).ravel()
+        values = np.stack([base.repeat(len(self.ahead)), self.city.mean_states[asked], truth])
+        return Batch(inputs, torch.from_numpy(asked), *floats(self.city.standard(values)))
 
     def _truth(self, part: Part, roads: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         slots = anchors[:, None] + self.ahead
         return part.truth.at(roads.repeat(len(self.ahead)), slots.ravel()).reshape(slots.shape)
 
     def standard_answers(self, batch: Batch) -> Tensor:
-        correction = self.model.heads.state(self.model(batch.inputs).answers, batch.roads)
+        to_mean = (batch.mean - batch.base) / self.city.change
+        correction = self.model.heads.state(self.model(batch.inputs).answers, batch.roads, to_mean)
         return batch.base + self.city.change * correction
 
     def loss(self, batch: Batch) -> Tensor:
