@@ -10,16 +10,28 @@ from ace.core.arrays import ragged_range
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    ids: np.ndarray  # (roads,) the user's ids, as text
+    ids: np.ndarray  # (roads,) the user's ids, as text; the two directions of a street drawn once share theirs
     links: np.ndarray  # (links, 2) origin and destination: distinct, sorted, and none from a road to itself
     weights: np.ndarray  # (links,) from 0 to 1, larger for a closer tie; ones if none were given
     features: np.ndarray  # (roads, features) categories numbered from 0; there may be no feature
     lengths: np.ndarray | None = None  # (roads,) metres, above zero
     vertices: np.ndarray | None = None  # (vertices, 2) longitude and latitude, road after road
     vertex_counts: np.ndarray | None = None  # (roads,)
+    originals: np.ndarray | None = None  # (copies,) the last roads are reversed copies of these two-way ones
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def drawn_ids(self) -> np.ndarray:
+        """The ids of the user's own roads, which come first. They are all different, so look ids up here."""
+        return self.ids if self.originals is None else self.ids[: len(self) - len(self.originals)]
+
+    @cached_property
+    def drawn(self) -> np.ndarray:
+        """(roads,) the road that each is a reversed copy of, or else itself."""
+        own = np.arange(len(self.drawn_ids))
+        return own if self.originals is None else np.append(own, self.originals)
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -10,6 +10,7 @@ import shapely
 from ace.core.errors import InputError
 from ace.roads.reading.network import read_network, zone_of
 from ace.roads.reading.settings import ReadingSettings
+from ace.roads.reading.trips import read_trips
 
 A, B, C, D = (-8.61, 41.15), (-8.60, 41.15), (-8.60, 41.16), (-8.59, 41.15)
 LINES = [[A, B], [B, A], [B, (-8.6, 41.155), C], [B, D]]
@@ -184,3 +185,25 @@ def test_chengdu_s_links_follow_from_its_geometry(real_data):
     listed = read_network(folder / "roadmap.geo", folder / "roadmap.rel")
     drawn = read_network(pd.read_csv(folder / "roadmap.geo")[["coordinates"]])
     assert np.array_equal(listed.links, drawn.links)
+
+
+def test_a_street_drawn_once_gains_a_reversed_copy():
+    roads = layer([[A, B], LINES[2], [B, D]], road_id=list("abc"), oneway=["yes", "no", "-1"])
+    network = read_network(roads, directed=True)
+    assert (network.ids.tolist(), network.drawn_ids.tolist()) == (list("abcb"), list("abc"))
+    assert network.drawn.tolist() == [0, 1, 2, 1]
+    assert network.links.tolist() == [[0, 1], [1, 3], [2, 1], [3, 1]]
+    assert np.array_equal(network.vertices, [A, B, *LINES[2], D, B, *LINES[2][::-1]])
+    assert (network.lengths[3], network.features[3].tolist()) == (network.lengths[1], network.features[1].tolist())
+    assert read_network(layer(), directed=True).drawn.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [("abc", "abc"), ("cba", "CBA"), ("ccbba", "CBA"), ("abba", "abBA"), ("da", "DA"), ("ad", "ad"), ("b", "b")],
+)
+def test_visits_take_their_direction_from_their_neighbours(path, expected):
+    street = layer([[(x / 100, 0), ((x + 1) / 100, 0)] for x in range(4)], road_id=list("abcd"))
+    table = pd.DataFrame({"path": [list("dcb"), list(path)]})
+    trips = read_trips(table, read_network(street, directed=True), None, need_times=False)
+    assert "".join("abcdABCD"[road] for road in trips.roads) == "DCB" + expected

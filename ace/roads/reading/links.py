@@ -59,25 +59,31 @@ def listed_links(table: Table, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.column_stack(ends), weights / max(weights.max(), 1)
 
 
-def junction_links(table: Table, lines: tuple[np.ndarray, np.ndarray] | None, two_way: bool | None) -> np.ndarray:
-    """(links, 2): a road leads on to those that can be entered where it can be left."""
+def junction_links(
+    table: Table, lines: tuple[np.ndarray, np.ndarray] | None, two_way: bool | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ways to drive are the roads and then the two-way ones reversed; each leads on to those starting at its end.
+
+    Returns the (links, 2) ways, each way's road, and whether it runs against the drawing.
+    """
     ends = _junctions(table, lines)
     oneway = table.find("oneway")
     direction = _directions(table, oneway) if oneway else np.zeros(len(table), dtype=int)
-    joined = (ends >= 0).all(axis=1)
+    joined = ends.min(axis=1) >= 0
     if two_way is None:
         is_directed = not oneway and (bool(table.find("geo_id")) or _circulates(ends[joined]))
         two_way = not (is_directed or _has_twins(ends[joined & (direction == 0)]))
         log.info("Roads not marked oneway are taken to run %s.", "both ways" if two_way else "as they are drawn")
-    forward = np.flatnonzero(joined & (direction >= 0))
-    backward = np.flatnonzero(joined & ((direction < 0) | ((direction == 0) & two_way)))
-    road, (entry, leaving) = np.append(forward, backward), np.vstack([ends[forward], ends[backward, ::-1]]).T
+    both = np.flatnonzero(joined & (direction == 0) & two_way)
+    road, against = np.append(np.arange(len(table)), both), np.append(direction < 0, np.ones(len(both), dtype=bool))
+    way = np.flatnonzero(joined[road])
+    entry, leaving = np.where(against[:, None], ends[road, ::-1], ends[road])[way].T
     order = np.argsort(entry)
     first, last = entry[order].searchsorted(leaving), entry[order].searchsorted(leaving, "right")
     if (last - first).sum() > MAX_LINKS:
         raise InputError(f"{table.name} gives more than {MAX_LINKS:,} links, which is the limit. Check its junctions.")
     origin, rank = ragged_range(last - first)
-    return np.column_stack([road[origin], road[order[first[origin] + rank]]])
+    return np.column_stack([way[origin], way[order[first[origin] + rank]]]), road, against
 
 
 def _junctions(table: Table, lines: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:

@@ -15,6 +15,7 @@ from ace.core.points import GEOMETRY_NAMES
 from ace.core.sources import GEO_SUFFIXES, read_layer, source_name
 from ace.core.tables import Source, Table, read_table, source_files
 from ace.roads.network import Network
+from ace.roads.reading.directions import with_reversed_copies
 from ace.roads.reading.lines import SHORTEST_METRES, metres_along, read_lines
 from ace.roads.reading.links import MAX_TURNS, junction_links, link_ends, listed_links, read_ids, road_numbers
 from ace.roads.reading.settings import ReadingSettings
@@ -43,8 +44,12 @@ def read_network(
     settings: ReadingSettings | None = None,
     *,
     strict: bool = True,
+    directed: bool = False,
 ) -> Network:
-    """The roads in the order of their file. Unless `strict`, broken geometry is kept as NaN or no vertices."""
+    """The roads in the order of their file. Unless `strict`, broken geometry is kept as NaN or no vertices.
+
+    If `directed`, each two-way street that is drawn once gains a reversed copy. Otherwise it is linked at both ends.
+    """
     settings = settings or ReadingSettings()
     link_table = None if links is None else read_table(links, "link file")
     feature_table = None if features is None else read_table(features, "road feature file")
@@ -63,16 +68,20 @@ def read_network(
         # LibCity lets a file leave the coordinates empty throughout.
         if not (strict and is_text(column.values) and not matches(column.values, r"[^\[\] ]").any()):
             lines = read_lines(column, settings.roads_crs or table.crs, strict)
+    is_split = False
     if link_table is not None:
         pairs, weights = listed_links(link_table, ids)
     elif table is not None:
-        pairs = junction_links(table, lines, settings.two_way)
-        weights = np.ones(len(pairs))
-    pairs, weights = _distinct(pairs, weights, len(ids))
-    if strict:
-        _check_turns(pairs, ids)
+        pairs, road, against = junction_links(table, lines, settings.two_way)
+        is_split = directed and len(road) > len(ids)
+        pairs, weights = pairs if is_split else road[pairs], np.ones(len(pairs))
     categories = _features(table if feature_table is None else feature_table, ids, feature_table is not None, settings)
-    return Network(ids, pairs, weights, categories, _lengths(table, lines), *(lines or (None, None)))
+    network = Network(ids, *_distinct(pairs, weights), categories, _lengths(table, lines), *(lines or (None, None)))
+    if is_split:
+        network = with_reversed_copies(network, road, against)
+    if strict:
+        _check_turns(network.links, network.ids)
+    return network
 
 
 def zone_of(network: Network, settings: ReadingSettings) -> str | None:
@@ -118,11 +127,11 @@ def _linked_ids(links: Table) -> np.ndarray:
     return np.sort(ids.to_numpy(dtype=object))
 
 
-def _distinct(pairs: np.ndarray, weights: np.ndarray, roads: int) -> tuple[np.ndarray, np.ndarray]:
+def _distinct(pairs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sorted links between different roads, each once with the largest of its weights."""
     order = np.argsort(-weights, kind="stable")
     order = order[pairs[order, 0] != pairs[order, 1]]
-    order = order[np.unique(pairs[order] @ (roads, 1), return_index=True)[1]]
+    order = order[np.unique(pairs[order] @ (1 << 32, 1), return_index=True)[1]]
     return pairs[order], weights[order]
 
 

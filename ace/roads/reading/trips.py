@@ -12,6 +12,7 @@ from ace.core.columns import Column, matches
 from ace.core.errors import InputError
 from ace.core.tables import Source, Table, read_table
 from ace.roads.network import Network
+from ace.roads.reading.directions import with_directions
 from ace.roads.reading.journeys import find_journeys, read_parts, with_whole_journeys
 from ace.roads.reading.links import read_ids, road_numbers
 from ace.roads.reading.settings import ReadingSettings
@@ -47,7 +48,7 @@ def read_trips(
     rows, counts = visits.rows, visits.roads.counts
     if need_times and visits.times is None:
         raise table.lacks("times", "Give the time of entering each road, in tlist or, with a visit to a row, in time.")
-    roads = road_numbers(visits.roads.items.text(), network.ids)
+    roads = road_numbers(visits.roads.items.text(), network.drawn_ids)
     seconds, observed = np.full(len(roads), np.nan), np.ones(len(roads), dtype=bool)
     trips = Trips(
         _ids(table, rows),
@@ -87,7 +88,7 @@ def read_trips(
         observed[np.repeat(fits, counts)] = ~is_filled[np.repeat(fits, filled.counts)]
     if len(good := _report(faults, table, network, len(trips), settings)) < len(trips):
         trips, rows = trips.take(good), rows[good]
-    trips = _merge_repeats(trips)
+    trips = _merge_repeats(with_directions(trips, network))
     trips = replace(trips, journeys=find_journeys(table, rows, trips))
     return with_whole_journeys(trips, table.name) if need_times else trips
 
@@ -164,7 +165,7 @@ def _report(faults: list[_Fault], table: Table, network: Network, total: int, se
         places = "; ".join(place.removeprefix(f"{table.name}, ").removeprefix("The trip file ") for place in shown)
         lines.append(f"- {len(fault.trips):,} with {fault.cause}: {places}{'; ...' * (len(shown) < len(fault.trips))}")
         if "network" in fault.cause and 2 * len(fault.trips) > total:
-            lines.append(f"  Its roads have ids such as {network.ids[-1]!r}; road_id_column chooses others.")
+            lines.append(f"  Its roads have ids such as {network.drawn_ids[-1]!r}; road_id_column chooses others.")
     if not skip:
         way_out = "Correct them, or set skip_bad_trips=true to leave them out."
         raise InputError("\n".join([*lines, "No trip is left. Correct them." if settings.skip_bad_trips else way_out]))
