@@ -18,6 +18,7 @@ class Network:
     vertices: np.ndarray | None = None  # (vertices, 2) longitude and latitude, road after road
     vertex_counts: np.ndarray | None = None  # (roads,)
     originals: np.ndarray | None = None  # (copies,) the last roads are reversed copies of these two-way ones
+    rival_ids: np.ndarray | None = None  # (rivals, drawn roads) numbers that trips may have used in place of the ids
 
     def __len__(self) -> int:
         return len(self.ids)

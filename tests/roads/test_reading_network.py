@@ -8,6 +8,7 @@ import pytest
 import shapely
 
 from ace.core.errors import InputError
+from ace.roads.reading.folder import find_files
 from ace.roads.reading.network import read_network, zone_of
 from ace.roads.reading.settings import ReadingSettings
 from ace.roads.reading.trips import read_trips
@@ -97,6 +98,8 @@ def test_osmnx_edges():
         (None, [[0, 1], [0, 2], [1, 0], [1, 2], [2, 0], [2, 1]]),
         (["no", "yes", "-1"], [[0, 1], [2, 0], [2, 1]]),
         (["B", "F", "T"], [[0, 1], [2, 0], [2, 1]]),
+        (["F", "F", "F"], [[0, 1], [0, 2]]),
+        (["T", "F", "T"], [[0, 1], [0, 2], [1, 2]]),
         ([True, False, True], [[0, 1], [0, 2], [1, 2]]),
     ],
 )
@@ -207,3 +210,32 @@ def test_visits_take_their_direction_from_their_neighbours(path, expected):
     table = pd.DataFrame({"path": [list("dcb"), list(path)]})
     trips = read_trips(table, read_network(street, directed=True), None, need_times=False)
     assert "".join("abcdABCD"[road] for road in trips.roads) == "DCB" + expected
+
+
+def test_a_filtered_frame_keeps_its_index_as_ids():
+    assert read_network(layer().drop(index=1)).ids.tolist() == list("023")
+    assert read_network(layer().drop(index=1), settings=ReadingSettings(road_id_column="row_number")).ids[1] == "1"
+
+
+@pytest.mark.parametrize("fids", [np.arange(1, 10), np.array([1, 2, 3, 5, 6, 7, 8, 9, 10])])
+def test_trips_that_number_the_roads_in_another_way_are_refused(tmp_path, fids):
+    streets = [[(x / 100, 0), ((x + 1) / 100, 0)] for x in range(5)]
+    streets += [[(0.02, y / 100), (0.02, (y + 1) / 100)] for y in range(4)]
+    layer(streets, fid=fids).to_file(path := tmp_path / "roads.gpkg")
+    route = np.array([0, 1, 5, 6, 7])
+
+    def read(ids, **settings):
+        network = read_network(path, settings=ReadingSettings(**settings), directed=True)
+        return read_trips(pd.DataFrame({"path": [ids] * 12}), network, None, need_times=False).roads[:5].tolist()
+
+    with pytest.raises(InputError, match=r"from 1 to \d+, not from 0 to 8: 48 of 48 hops.*road_id_column"):
+        read(fids[route])
+    assert read(fids[route], road_id_column="fid") == read(route) == route.tolist()
+
+
+@pytest.mark.parametrize(("lost", "message"), [(".shx", r"no \.shx file"), (".prj", r"the geometry has.*roads_crs")])
+def test_a_shapefile_that_lost_a_part(tmp_path, lost, message):
+    layer().to_crs(3763).to_file(tmp_path / "roads.shp")
+    (tmp_path / f"roads{lost}").unlink()
+    with pytest.raises(InputError, match=message):
+        read_network(find_files(tmp_path).roads)

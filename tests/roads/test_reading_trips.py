@@ -46,6 +46,10 @@ FORMS = {
     ).assign(time_list=written(TIMES, "%Y-%m-%dT%H:%M:%SZ")),
     "visits": visits(),
     "visits in any order": visits().assign(seq=range(7)).iloc[[3, 2, 4, 6, 0, 5, 1]],
+    "newest first": visits().iloc[[3, 2, 1, 0, 4, 6, 5]],
+    "position along the road": visits().assign(position=[0.9, 0.2, 0.7, 0.1, 0, 0.5, 0.4]),
+    "trip_id before id": frame(**WHO | {"id": [7, 8, 9], "trip_id": WHO["id"]}),
+    "route_id": frame(route_id=WHO["id"], usr_id=WHO["usr_id"]),
     "mixed visits": visits().iloc[[1, 4, 6, 0, 2, 5, 3]],
 }
 
@@ -149,6 +153,9 @@ def test_bad_trips_are_reported_by_row_or_left_out(times, caplog):
         (visits().assign(driver=list("aAaabcc")), "data row 2.*two drivers"),
         (frame([[10]], ["03/04/2018 10:00"]), "date_order"),
         (frame(filled=[[0], [0], [0, 2]]), r"(?s)unequal length: data row 1.*not 0 or 1: data row 3"),
+        (frame(times=[[T, None, T, T], [T], [T, T]]), r"data row 1 \(blank\)"),
+        (frame([[(1, 2, 0), (2, 3, 0)]], [[T, T]]), "OSMnx"),
+        (frame(["[(10, 7, 3)]"], [[T, T, T]]), "OSMnx"),
         (frame([[], [], []]), "3 with an empty path"),
         (frame()[["path"]], "has no times"),
         (frame()[["tlist"]], "no column of roads"),
@@ -164,3 +171,32 @@ def test_predictions_need_no_times():
     source = frame(times=[[T], None, []], start_time=["2018-10-20", "2018-10-20 09:47:40", None])
     seconds = read(source, "Asia/Shanghai", need_times=False).seconds
     np.testing.assert_array_equal(seconds - T, [0, np.nan, np.nan, 60, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (visits().assign(position=np.linspace(0, 1, 7)), "data row 2.*different whole numbers"),
+        (visits().assign(seq=[1, 2, 2, 3, 1, 1, 2]), "data row 3.*different whole numbers"),
+        (visits().sort_values("road_id"), "order of the visits is unknown"),
+        (visits().assign(rank=1, probability=0.5), "not routes"),
+    ],
+)
+def test_untimed_visits_need_an_order(source, message):
+    with pytest.raises(InputError, match=message):
+        read(source.drop(columns="time"), need_times=False)
+
+
+@pytest.mark.parametrize("name", ["time", "timestamp", "depart", "start"])
+def test_two_ends_and_a_departure_are_a_trip_to_predict(name, caplog):
+    caplog.set_level("INFO")
+    source = pd.DataFrame({"origin": [10, 3], "destination": ["5", "7"], name: [T, None], "split": "holdout"})
+    trips = read(source, need_times=False)
+    assert (trips.counts.tolist(), trips.roads.tolist(), trips.seconds[0]) == ([2, 2], [0, 3, 2, 1], T)
+    assert caplog.messages == ["1 of 2 trips have no departure time."]
+
+
+@pytest.mark.parametrize("ids", [{"id": list("ABA")}, {"trip_id": ["A", None, "C"]}, {"OrderID": list("ABC")}])
+def test_row_numbers_never_stand_in_silently(ids, caplog):
+    assert read(frame(**ids)).ids.tolist() == list("123")
+    assert repr(*ids) in caplog.text and "rows from 1" in caplog.text

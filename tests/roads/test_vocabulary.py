@@ -199,6 +199,8 @@ def test_the_command_prints_and_writes_one_report(tmp_path, capsys):
     assert report == json.loads((tmp_path / "out/vocabulary.json").read_text())
     assert pd.read_csv(tmp_path / "out/road_tokens.csv")["token"].tolist() == road_by_road(lines_of(CITY))[0]
     assert (tmp_path / "out/road_density.png").read_bytes().startswith(b"\x89PNG")
+    status, printed, logged = command(capsys, tmp_path / "town.geo", "--out", tmp_path / "out")
+    assert status == 0 and "Road features" not in printed + logged
 
 
 def test_a_failed_check_exits_with_1_and_keeps_its_report(tmp_path, capsys):
@@ -212,6 +214,15 @@ def test_a_failed_check_exits_with_1_and_keeps_its_report(tmp_path, capsys):
 def test_bad_input_exits_with_2(tmp_path, capsys, bad):
     status, printed, message = command(capsys, write_geo(tmp_path / "town.geo", CITY), "--json", bad)
     assert (status, printed) == (2, "") and message.startswith("Error: ")
+
+
+@pytest.mark.parametrize("name", ["vocabulary.json", "road_tokens.csv", "road_density.png"])
+def test_only_its_own_outputs_are_replaced(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"{name} was not written by"):
+        vocab(write_geo(tmp_path / "town.geo", CITY), out=tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {name, "town.geo"}
+    assert (tmp_path / name).read_text() == "mine"
 
 
 def test_a_projected_layer_gives_the_same_tokens():

@@ -20,8 +20,8 @@ def with_reversed_copies(network: Network, road: np.ndarray, against: np.ndarray
         first, counts = (np.cumsum(counts) - counts)[road], counts[road]
         way, rank = ragged_range(counts)
         vertices = vertices[first[way] + np.where(against[way], counts[way] - 1 - rank, rank)]
-    links, weights, originals = network.links, network.weights, road[len(network) :]
-    return Network(network.ids[road], links, weights, network.features[road], lengths, vertices, counts, originals)
+    network = replace(network, lengths=lengths, vertices=vertices, vertex_counts=counts)
+    return replace(network, ids=network.ids[road], features=network.features[road], originals=road[len(network) :])
 
 
 def with_directions(trips: Trips, network: Network) -> Trips:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from typing import NoReturn
 
 import numpy as np
 import pyarrow.compute as pc
@@ -33,12 +34,12 @@ def read_lines(column: Column, crs: str | None, strict: bool) -> tuple[np.ndarra
         if not strict:
             log.warning("Most of the road file's coordinates are not on the globe. %s", advice)
     if strict and not counts.all():
-        column.refuse(
-            counts == 0, "is not a line such as [[-8.61, 41.15], [-8.62, 41.16]]. Correct or remove the road."
+        _refuse(
+            column, counts == 0, "is not a line such as [[-8.61, 41.15], [-8.62, 41.16]]. Correct or remove the road."
         )
     if strict and off_globe.any():
         broken = np.logical_or.reduceat(off_globe, np.cumsum(counts) - counts)
-        column.refuse(broken, f"has a point that is not a longitude and latitude. {advice}")
+        _refuse(column, broken, f"has a point that is not a longitude and latitude. {advice}")
     vertices[off_globe] = np.nan
     return vertices, counts
 
@@ -49,6 +50,14 @@ def metres_along(vertices: np.ndarray, counts: np.ndarray) -> np.ndarray:
     steps = pyproj.Geod(ellps="WGS84").inv(*vertices[:-1].T, *vertices[1:].T)[2]
     within = (np.diff(road) == 0) & np.isfinite(steps)
     return np.bincount(road[1:][within], steps[within], len(counts)).clip(min=SHORTEST_METRES)
+
+
+def _refuse(column: Column, rows: np.ndarray, problem: str) -> NoReturn:
+    """Binary geometry is not quoted, as it means nothing to a reader."""
+    if is_text(column.values):
+        column.refuse(rows, problem)
+    more = f" (and {rows.sum() - 1:,} more)" * int(rows.sum() > 1)
+    raise InputError(f"{column.where(int(rows.argmax()))}{more}: the geometry {problem}")
 
 
 def _from_json(column: Column) -> tuple[np.ndarray, np.ndarray]:
@@ -79,10 +88,10 @@ def _from_shapes(column: Column) -> tuple[np.ndarray, np.ndarray]:
         with np.errstate(invalid="ignore"):
             shapes = read(values.to_numpy(zero_copy_only=False), on_invalid="ignore")
     except (TypeError, NotImplementedError):
-        column.refuse(np.ones(1, dtype=bool), "is not a line in WKT or WKB. Save the roads as GeoPackage.")
+        _refuse(column, np.ones(1, dtype=bool), "is not a line in WKT or WKB. Save the roads as GeoPackage.")
     dimensions = shapely.get_dimensions(shapes)
     if (others := np.isin(dimensions, (0, 2))).sum() > (dimensions == 1).sum():
-        column.refuse(others, "is a point or an area. Give the roads as lines.")
+        _refuse(column, others, "is a point or an area. Give the roads as lines.")
     shapes[others] = None
     # Parts may be stored in any order; those drawn head to tail keep their direction.
     for directed in (True, False):

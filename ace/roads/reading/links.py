@@ -68,7 +68,7 @@ def junction_links(
     """
     ends = _junctions(table, lines)
     oneway = table.find("oneway")
-    direction = _directions(table, oneway) if oneway else np.zeros(len(table), dtype=int)
+    direction = _directions(table, oneway, two_way) if oneway else np.zeros(len(table), dtype=int)
     joined = ends.min(axis=1) >= 0
     if two_way is None:
         is_directed = not oneway and (bool(table.find("geo_id")) or _circulates(ends[joined]))
@@ -101,11 +101,16 @@ def _junctions(table: Table, lines: tuple[np.ndarray, np.ndarray] | None) -> np.
     return pd.factorize(points[np.where(counts[:, None] > 0, places, -1)].ravel())[0].reshape(-1, 2)
 
 
-def _directions(table: Table, name: str) -> np.ndarray:
+def _directions(table: Table, name: str, two_way: bool | None) -> np.ndarray:
     """1 for only as drawn, -1 for only against that, 0 for neither."""
-    text = pc.utf8_lower(table.column(name).text())
+    written = table.column(name).text()
+    text = pc.utf8_lower(written)
     # In Geofabrik's extracts B is both, F forward and T backward; elsewhere T and F are true and false.
-    along, against = ("f", "|t") if matches(text, "^b$").any() else ("t", "")
+    is_geofabrik = bool(table.find("fclass") or matches(text, "^b$").any())
+    if not (is_geofabrik or two_way) and matches(written, "^F$").all():
+        log.info("The roads' oneway is F throughout, which is read as forward. If it means false, set two_way=true.")
+        is_geofabrik = True
+    along, against = ("f", "|t") if is_geofabrik else ("t", "")
     forward = matches(text, rf"^(yes|y|true|1(\.0)?|ft|{along})$")
     return forward.astype(int) - matches(text, rf"^(-1(\.0)?|reverse|tf{against})$")
 

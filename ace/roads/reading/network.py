@@ -3,9 +3,10 @@
 import logging
 import re
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ace.core.columns import is_text, matches
@@ -17,7 +18,8 @@ from ace.core.tables import Source, Table, read_table, source_files
 from ace.roads.network import Network
 from ace.roads.reading.directions import with_reversed_copies
 from ace.roads.reading.lines import SHORTEST_METRES, metres_along, read_lines
-from ace.roads.reading.links import MAX_TURNS, junction_links, link_ends, listed_links, read_ids, road_numbers
+from ace.roads.reading.links import MAX_TURNS, junction_links, listed_links, road_numbers
+from ace.roads.reading.numbering import ID_NAMES, as_ids, linked_ids, rival_ids, road_ids
 from ace.roads.reading.settings import ReadingSettings
 from ace.stays.clock import known_zone
 
@@ -27,7 +29,6 @@ MAX_ROADS = 1_000_000
 MAX_FEATURES = 32
 MAX_CATEGORIES = 64
 BINS = 16
-ID_NAMES = ("geo_id", "road_id", "edge_id", "link_id", "segment_id", "rid", "id")
 LINE_NAMES = (*GEOMETRY_NAMES[:-1], "coordinates")
 LAYER_SUFFIXES = GEO_SUFFIXES | {".zip", ".gml", ".kml", ".sqlite"}
 NOT_A_FEATURE = re.compile(
@@ -46,7 +47,7 @@ def read_network(
     strict: bool = True,
     directed: bool = False,
 ) -> Network:
-    """The roads in the order of their file. Unless `strict`, broken geometry is kept as NaN or no vertices.
+    """The roads in the order of their file. Unless `strict`, they have no features and may have broken geometry.
 
     If `directed`, each two-way street that is drawn once gains a reversed copy. Otherwise it is linked at both ends.
     """
@@ -55,9 +56,9 @@ def read_network(
     feature_table = None if features is None else read_table(features, "road feature file")
     table = feature_table if roads is None else _read_roads(roads, settings)
     if table is not None:
-        ids = _ids(table, settings.road_id_column)
+        ids = road_ids(table, settings.road_id_column, roads)
     elif link_table is not None:
-        ids = _linked_ids(link_table)
+        ids = linked_ids(link_table)
     else:
         raise InputError("There is no road network. Give a .geo file or a layer of lines, or a .rel file of links.")
     if len(ids) > MAX_ROADS:
@@ -75,8 +76,11 @@ def read_network(
         pairs, road, against = junction_links(table, lines, settings.two_way)
         is_split = directed and len(road) > len(ids)
         pairs, weights = pairs if is_split else road[pairs], np.ones(len(pairs))
-    categories = _features(table if feature_table is None else feature_table, ids, feature_table is not None, settings)
+    described = table if feature_table is None else feature_table
+    categories = _features(described if strict else None, ids, feature_table is not None, settings)
     network = Network(ids, *_distinct(pairs, weights), categories, _lengths(table, lines), *(lines or (None, None)))
+    if table is not None and not settings.road_id_column:
+        network = replace(network, rival_ids=rival_ids(table))
     if is_split:
         network = with_reversed_copies(network, road, against)
     if strict:
@@ -93,38 +97,20 @@ def zone_of(network: Network, settings: ReadingSettings) -> str | None:
     return time_zones(*network.vertices[known].T)[0][0]
 
 
+def lacks_shx(path: Path) -> bool:
+    return path.suffix.lower() == ".shp" and not any(path.with_suffix(end).exists() for end in (".shx", ".SHX"))
+
+
 def _read_roads(source: Source, settings: ReadingSettings) -> Table:
     files, name = source_files(source, "road file"), source_name(source, "road file")
     if len(files) != 1 or files[0].suffix.lower() not in LAYER_SUFFIXES:
         return read_table(source, "road file")
+    if lacks_shx(files[0]):
+        raise InputError(f"{name} has no .shx file beside it. Copy all of the shapefile: .shp, .shx, .dbf and .prj.")
     table = Table([read_layer(files[0], name, settings.roads_layer, "roads_layer", fids=True)], name)
     if not len(table):
         raise InputError(f"{name} holds no roads. Export it again.")
     return table
-
-
-def _row_numbers(count: int) -> np.ndarray:
-    return np.arange(count).astype(str).astype(object)
-
-
-def _ids(table: Table, chosen: str | None) -> np.ndarray:
-    way_out = "Set road_id_column to the column that trips and links refer to, or to row_number."
-    if chosen == "row_number" or not (name := chosen or table.find(*ID_NAMES)):
-        return _row_numbers(len(table))
-    column = table.column(table.require(name, way_out=way_out))
-    column.refuse_rounded_ids()
-    ids = read_ids(table, name)
-    if (unfit := pd.isna(ids) | pd.Index(ids).duplicated()).any():
-        column.refuse(unfit, f"is blank or the id of an earlier road. {way_out}")
-    return ids
-
-
-def _linked_ids(links: Table) -> np.ndarray:
-    """The roads that a link file names. If they are numbered from 0, a gap is a road without links."""
-    ids = pd.Series(np.concatenate([read_ids(links, name) for name in link_ends(links)])).dropna().drop_duplicates()
-    if ids.str.fullmatch("0|[1-9][0-9]{0,8}").all() and ids.astype(int).max() < 2 * len(ids):
-        return _row_numbers(ids.astype(int).max() + 1)
-    return np.sort(ids.to_numpy(dtype=object))
 
 
 def _distinct(pairs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -171,13 +157,13 @@ def _features(table: Table | None, ids: np.ndarray, own_file: bool, settings: Re
 def _rows_of_roads(table: Table, ids: np.ndarray, settings: ReadingSettings) -> np.ndarray:
     """Each road's row in a feature file: the one with its id, or else row i for road i."""
     if name := table.find(*filter(None, [settings.road_id_column]), *ID_NAMES):
-        rows = road_numbers(pa.chunked_array([ids], pa.string()), _ids(table, name))
+        rows = road_numbers(pa.chunked_array([ids], pa.string()), road_ids(table, name))
         if (rows < 0).any():
             raise InputError(f"{table.name} has no row for road {ids[rows.argmin()]!r}. Give every road one.")
         return rows
     if len(table) != len(ids):
         raise InputError(f"{table.name} has {len(table):,} rows for {len(ids):,} roads. Give one row for each road.")
-    rows = road_numbers(pa.chunked_array([ids], pa.string()), _row_numbers(len(ids)))
+    rows = road_numbers(pa.chunked_array([ids], pa.string()), as_ids(np.arange(len(ids))))
     return rows if (rows >= 0).all() else np.arange(len(ids))
 
 

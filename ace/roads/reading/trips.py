@@ -1,6 +1,7 @@
 """Map-matched trips from BIGCity's, START's or HOSER's files, or from a table of visits."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -15,14 +16,25 @@ from ace.roads.network import Network
 from ace.roads.reading.directions import with_directions
 from ace.roads.reading.journeys import find_journeys, read_parts, with_whole_journeys
 from ace.roads.reading.links import read_ids, road_numbers
+from ace.roads.reading.numbering import check_numbering
 from ace.roads.reading.settings import ReadingSettings
-from ace.roads.reading.visits import DRIVER_NAMES, TRIP_NAMES, Lists, read_seconds, read_visits
+from ace.roads.reading.visits import (
+    DRIVER_NAMES,
+    END_NAMES,
+    ROAD_NAMES,
+    TIME_NAMES,
+    TRIP_NAMES,
+    Lists,
+    read_seconds,
+    read_visits,
+)
 from ace.roads.trips import Trips
 from ace.stays.clock import Clock
 
 log = logging.getLogger(__name__)
 
-DEPARTURE_NAMES = ("departure", "departure_time", "start_time")
+DEPARTURE_NAMES = ("departure", "departure_time", "start_time", "depart", "start", *TIME_NAMES)
+ID_NAMES = ("trip_id", "id", *TRIP_NAMES[1:], "route_id", "journey_id")
 ROWS_SHOWN, ROWS_LOGGED = 3, 20
 
 
@@ -44,17 +56,18 @@ def read_trips(
     """Times without an offset are clock times in `zone`. Unless `need_times`, any but the departure may be unknown."""
     settings = settings or ReadingSettings()
     table = read_table(source, "trip file")
-    visits = read_visits(table, settings.date_order)
+    visits = read_visits(table, settings.date_order, need_times)
     rows, counts = visits.rows, visits.roads.counts
     if need_times and visits.times is None:
         raise table.lacks("times", "Give the time of entering each road, in tlist or, with a visit to a row, in time.")
+    check_numbering(visits.roads, network, table.name)
     roads = road_numbers(visits.roads.items.text(), network.drawn_ids)
     seconds, observed = np.full(len(roads), np.nan), np.ones(len(roads), dtype=bool)
     trips = Trips(
         _ids(table, rows),
         rows,
         _labels(table, settings)[rows],
-        read_parts(table)[rows],
+        read_parts(table)[rows] if need_times else np.full(len(rows), -1),
         counts,
         roads,
         seconds,
@@ -73,7 +86,7 @@ def read_trips(
         fits = (times.counts == counts) | ((times.counts <= 1) & (not need_times))
         faults.append(in_rows("lists of roads and times of unequal length", ~fits & (counts > 0)))
         faults += _add_times(trips, times, fits, zone, settings, need_times)
-    if not need_times and (name := table.find(*DEPARTURE_NAMES)):
+    if not need_times and (name := table.find(*DEPARTURE_NAMES)) and not (times and times.items.name == name):
         lacking = (counts > 0) & np.isnan(np.append(seconds, np.nan)[trips.first])
         column, wanted = table.column(name), rows[lacking]
         departures = Column(name, column.values.take(wanted), lambda item: table.where(wanted[item]))
@@ -90,17 +103,29 @@ def read_trips(
         trips, rows = trips.take(good), rows[good]
     trips = _merge_repeats(with_directions(trips, network))
     trips = replace(trips, journeys=find_journeys(table, rows, trips))
+    if undated := np.isnan(trips.seconds[trips.first]).sum():
+        log.info("%s of %s trips have no departure time.", f"{undated:,}", f"{len(trips):,}")
     return with_whole_journeys(trips, table.name) if need_times else trips
 
 
 def _ids(table: Table, rows: np.ndarray) -> np.ndarray:
-    """The first id column that tells all the trips apart, else their row numbers."""
-    names = ("id", *TRIP_NAMES) if len(rows) == len(table) else (*TRIP_NAMES, "id")
-    for name in filter(None, map(table.find, names)):
-        ids = pd.Index(read_ids(table, name)[rows], dtype=object)
-        if ids.is_unique and not ids.hasnans:
-            return ids.to_numpy(copy=True)
-    return (rows + 1).astype(str).astype(object)
+    """The first id column that tells all the trips apart, else their row numbers. A stand-in is announced."""
+    names = list(filter(None, map(table.find, ID_NAMES if len(rows) == len(table) else (*TRIP_NAMES, "id"))))
+    ids, used = (rows + 1).astype(str).astype(object), None
+    for name in names:
+        if (given := pd.Index(read_ids(table, name)[rows], dtype=object)).is_unique and not given.hasnans:
+            ids, used = given.to_numpy(copy=True), name
+            break
+    taken = f"named by {used!r}" if used else "numbered by their rows from 1"
+    if names and used != names[0]:
+        log.warning("%s has blanks or repeats in %r, so its trips are %s.", table.name, names[0], taken)
+    elif not used:
+        not_of_trips = set(map(table.find, (*DRIVER_NAMES, *ROAD_NAMES, *END_NAMES[0], *END_NAMES[1])))
+        if others := [
+            name for name in table.columns if name not in not_of_trips and re.search(r"[\W_]id$|I[Dd]$", name)
+        ]:
+            log.warning("%s has no trip_id, so its trips are %s. Rename %r to use it.", table.name, taken, others[0])
+    return ids
 
 
 def _labels(table: Table, settings: ReadingSettings) -> np.ndarray:
@@ -147,7 +172,8 @@ def _in_items(cause: str, lists: Lists, bad: np.ndarray) -> _Fault:
 
     def show(nth: int) -> str:
         item = int(items[first[nth]])
-        return f"{lists.items.where(item)} ({str(lists.items.values[item])[:40]!r})"
+        value = lists.items.values[item]
+        return f"{lists.items.where(item)} ({repr(str(value)[:40]) if value.is_valid else 'blank'})"
 
     return _Fault(cause, trips, show)
 

@@ -1,5 +1,6 @@
-"""The visits in a table of trips, whether it has a trip to a row, in lists, or a visit to a row."""
+"""The visits in a table of trips, whether it has a trip to a row, in lists or as its two ends, or a visit to a row."""
 
+import logging
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,15 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ace.core.columns import Column, is_text, matches, tidy
+from ace.core.errors import InputError
 from ace.core.tables import Table
 from ace.core.times import EPOCH_SECONDS, read_times
+
+log = logging.getLogger(__name__)
 
 PATH_NAMES = ("path", "rid_list", "road_ids", "roads", "edge_ids", "edges", "cpath", "route")
 TIME_LIST_NAMES = ("tlist", "time_list", "times", "timestamps")
 ROAD_NAMES = ("road_id", "rid", "edge_id", "link_id", "segment_id", "geo_id", "road", "edge")
 TIME_NAMES = ("time", "timestamp", "datetime", "entry_time", "enter_time")
 TRIP_NAMES = ("trip_id", "mm_id", "traj_id", "trajectory_id", "trip")
-ORDER_NAMES = ("sequence", "seq", "position", "order")
+ORDER_NAMES = ("sequence", "seq", "step", "position", "order")
+END_NAMES = (("origin", "origin_id", "origin_road"), ("destination", "destination_id", "destination_road"))
 DRIVER_NAMES = ("usr_id", "user_id", "entity_id", "driver_id", "driver", "vehicle_id", "taxi_id", "uid", "user")
 PART_OF_WORD = {
     word: part
@@ -45,27 +50,72 @@ class Visits:
     filled: Lists | None
 
 
-def read_visits(table: Table, date_order: str | None) -> Visits:
+def read_visits(table: Table, date_order: str | None, need_times: bool) -> Visits:
     if table.find(*PATH_NAMES) and (table.find(*TIME_LIST_NAMES) or not table.find(*ROAD_NAMES)):
         names = [table.find(*aliases) for aliases in (TIME_LIST_NAMES, ("filled",))]
         times, filled = (_split(table.column(name)) if name else None for name in names)
         return Visits(np.arange(len(table)), _split(table.column(table.require(*PATH_NAMES))), times, filled)
     if not table.find(*ROAD_NAMES):
+        if all(table.find(*names) for names in END_NAMES):
+            return Visits(np.arange(len(table)), _ends(table), None, None)
         way_out = "Give a trip to a row, in path and tlist, or a visit to a row, in trip_id, road_id and time."
         raise table.lacks("column of roads", way_out)
-    trip = _trip_of_rows(table)
-    position, time = table.find(*ORDER_NAMES), table.find(*TIME_NAMES)
-    key = table.numbers(position) if position else np.zeros(len(table))
-    # Where the rows of trips are mixed, their order says nothing.
-    if time and not position and (np.diff(trip) < 0).any():
-        key = read_seconds(table.column(time), date_order)[0]
-    order, counts = np.lexsort((key, trip)), np.bincount(trip)
+    if table.find("rank") and table.find("probability"):
+        raise InputError(f"{table.name} holds ranked choices of a next road, not routes. Give the trips themselves.")
+    trip, time = _trip_of_rows(table), table.find(*TIME_NAMES)
+    order, counts = _numbered_order(table, trip, time is not None), np.bincount(trip)
+    if order is None:
+        order = _timed_order(table, trip, table.column(time) if time else None, date_order, need_times)
 
     def lists(name: str) -> Lists:
         return Lists(Column(name, table.column(name).values.take(order), lambda item: table.where(order[item])), counts)
 
     times, filled = (lists(name) if name else None for name in (time, table.find("filled", "recovered")))
     return Visits(order[np.cumsum(counts) - counts], lists(table.require(*ROAD_NAMES)), times, filled)
+
+
+def _ends(table: Table) -> Lists:
+    """An origin and a destination, as a trip of those two roads."""
+    ends = [table.column(table.require(*names)).text().cast(pa.large_string()).combine_chunks() for names in END_NAMES]
+    roads = pa.chunked_array(ends).take(np.arange(2 * len(table)).reshape(2, -1).T.ravel())
+    return Lists(Column("origin", roads, lambda item: table.where(item // 2)), np.full(len(table), 2))
+
+
+def _numbered_order(table: Table, trip: np.ndarray, has_times: bool) -> np.ndarray | None:
+    """The rows by trip and by a column that counts its visits. A `position` may be a distance along the road."""
+    for name in filter(None, map(table.find, ORDER_NAMES)):
+        codes, written = table.column(name).ids()
+        key = np.append(pd.to_numeric(written, errors="coerce"), np.nan)[codes]
+        order, unfit = np.lexsort((key, trip)), key % 1 != 0
+        unfit[order[1:]] |= (np.diff(key[order]) == 0) & (np.diff(trip[order]) == 0)
+        if not unfit.any():
+            return order
+        if not has_times:
+            table.column(name).refuse(
+                unfit, "does not count its trip's visits in different whole numbers. Correct or rename the column."
+            )
+        log.info("%s: %r does not count each trip's visits, so it is not taken as their order.", table.name, name)
+    return None
+
+
+def _timed_order(
+    table: Table, trip: np.ndarray, times: Column | None, date_order: str | None, need_times: bool
+) -> np.ndarray:
+    """The rows by trip: by time where trips are mixed, else as they stand, or reversed if the newest comes first."""
+    seconds = read_seconds(times, date_order)[0] if times else np.full(len(trip), np.nan)
+    known, is_mixed = ~np.isnan(seconds), (np.diff(trip) < 0).any()
+    if is_mixed and not need_times and not known.all():
+        raise InputError(
+            f"{table.where(int((np.diff(trip) < 0).argmax()) + 1)} goes back to an earlier trip, so the order of the "
+            "visits is unknown. Number them in a sequence column, or give each its time."
+        )
+    steps = pd.Series(seconds[known]).groupby(trip[known]).diff().to_numpy()
+    ups, downs = (np.bincount(trip[known][moves], minlength=trip.max() + 1) for moves in (steps > 0, steps < 0))
+    newest_first = downs.sum() > ups.sum() and not (is_mixed and ups.any())
+    # Among trips that run forwards, one step back is a fault or the clocks going back.
+    backwards = downs >= ups if newest_first else (ups == 0) & (downs > 1)
+    rows = np.arange(len(trip)) * np.where(backwards[trip], -1, 1)
+    return np.lexsort((rows, seconds, trip) if is_mixed else (rows, trip))
 
 
 def _trip_of_rows(table: Table) -> np.ndarray:
@@ -106,8 +156,17 @@ def driver_codes(table: Table) -> np.ndarray:
 def _split(column: Column) -> Lists:
     """Real lists, or text such as `[1, 2]`, `1,2`, `['a', 'b']` and `[1 2]`."""
     lists = column.values
+    if hasattr(lists.type, "value_type"):
+        nested = (pc.list_value_length(lists).fill_null(0).to_numpy() > 0) & pa.types.is_nested(lists.type.value_type)
+    else:
+        nested = matches(text := column.text(), r"^[\[(]\s*[\[(]")
+    if nested.any():
+        column.refuse(
+            nested,
+            "is a list of tuples, such as OSMnx's (u, v, key). List one id for each road: add "
+            "edges['road_id'] = range(len(edges)), and turn a path into list(edges.road_id.loc[path]).",
+        )
     if not hasattr(lists.type, "value_type"):
-        text = column.text()
         if matches(text, "['\"(]").any():
             text = pc.replace_substring_regex(text, r"""[\w.]*\(|[)'"]|, tz=[^)]*""", "")
         text = tidy(pc.utf8_trim(text, "[]{}"))

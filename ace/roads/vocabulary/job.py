@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ace.core.errors import InputError
-from ace.core.files import write_json
+from ace.core.files import read_json, write_json
 from ace.core.reporting.spreadsheet import write_spreadsheet
 from ace.core.sources import Source
 from ace.core.validation import validated
-from ace.roads.reading.folder import find_files, find_links
+from ace.roads.reading.folder import find_network
 from ace.roads.reading.network import read_network
 from ace.roads.reading.settings import ReadingSettings
 from ace.roads.vocabulary.grid import NO_TOKEN, GridSettings, Vocabulary, map_roads
@@ -21,6 +21,9 @@ from ace.roads.vocabulary.report import Report, validate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+REPORT, TOKENS, MAP = "vocabulary.json", "road_tokens.csv", "road_density.png"
+COLUMNS = ("road_id", "token", "row", "column", "longitude", "latitude")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +34,7 @@ class VocabSettings(GridSettings, ReadingSettings):
 @dataclass(frozen=True, eq=False)
 class CheckedVocabulary:
     report: Report
-    mapping: pd.DataFrame  # road_id, token, row, column, longitude, latitude
+    mapping: pd.DataFrame  # COLUMNS
     vocabulary: Vocabulary
 
     def density_map(self) -> "Figure":
@@ -42,9 +45,12 @@ class CheckedVocabulary:
     def save(self, folder: Path) -> None:
         from ace.core.reporting.style import save_figure
 
-        write_json(folder / "vocabulary.json", self.report)
-        write_spreadsheet(folder / "road_tokens.csv", self.mapping)
-        save_figure(self.density_map(), folder / "road_density.png")
+        for path in (folder / name for name in (REPORT, TOKENS, MAP)):
+            if path.exists() and not _is_own(path):
+                raise InputError(f"{path} was not written by ace roads vocab. Move it, or choose another --out.")
+        write_json(folder / REPORT, self.report)
+        write_spreadsheet(folder / TOKENS, self.mapping)
+        save_figure(self.density_map(), folder / MAP)
 
 
 def vocab(
@@ -56,26 +62,31 @@ def vocab(
         raise InputError(f"{out} is a file. Name a folder for the report, the tokens and the map.")
     if not isinstance(roads, pd.DataFrame):
         path = Path(roads).expanduser()
-        roads, beside = _in_folder(path) if path.is_dir() else (path, find_links(path))
-        links, name = beside if links is None else links, _city_name(path.resolve())
+        found, links = find_network(path, links)
+        if found is None:
+            raise InputError(f"{path} has links but no coordinates. Give a .geo file or a layer of lines.")
+        roads, name = found, _city_name(path.resolve())
     network = read_network(roads, links, settings=chosen, strict=False)
     vocabulary = map_roads(network, chosen)
     tokens, (longitude, latitude) = vocabulary.tokens, vocabulary.centroids.T
     column, row = np.where(tokens == NO_TOKEN, NO_TOKEN, vocabulary.cells(tokens).T)
-    mapping = pd.DataFrame({"road_id": network.ids, "token": tokens, "row": row, "column": column})
-    mapping = mapping.assign(longitude=longitude, latitude=latitude)
+    mapping = pd.DataFrame(dict(zip(COLUMNS, (network.ids, tokens, row, column, longitude, latitude), strict=True)))
     result = CheckedVocabulary(validate(network, vocabulary, name), mapping, vocabulary)
     if out is not None:
         result.save(Path(out))
     return result
 
 
-def _in_folder(folder: Path) -> tuple[Source, Source | None]:
-    # No trips are needed, so a folder may hold any number of trip files.
-    files = find_files(folder, trips=pd.DataFrame())
-    if files.roads is None:
-        raise InputError(f"The folder {folder} has links but no coordinates. Add a .geo file or a layer of lines.")
-    return files.roads, files.links
+def _is_own(path: Path) -> bool:
+    """Whether a file with the name of an output is one. The map is known by the report that was written before it."""
+    if path.suffix == ".png":
+        return (report := path.with_name(REPORT)).exists() and _is_own(report)
+    try:
+        if path.name == REPORT:
+            return {"validation_status", "num_roads"} <= set(read_json(path))
+        return tuple(pd.read_csv(path, nrows=0).columns) == COLUMNS
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 def _city_name(path: Path) -> str:
