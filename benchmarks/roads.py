@@ -1,6 +1,6 @@
 """The figures in docs/roads.md: `simulated`, `chengdu` and `los-loop` score a default model, and `speed` times steps.
 
-Models are kept in a folder, and a run carries on from what is there.
+Each run trains afresh, and leaves its model in a folder.
 """
 
 import argparse
@@ -25,17 +25,17 @@ from ace.simulate.roads import RoadCitySettings, simulate_roads
 COUNTS = ("questions", "hops", "classes", "masked")
 
 
-def figures(scores, prefix=""):
+def figures(scores):
     for name, value in scores.items():
         if isinstance(value, float) and name not in COUNTS:
-            yield f"{prefix}{name} {value:.3f}"
-        elif name == "every_hop":
-            yield from figures(value, "every hop's ")
+            yield f"{name} {value:.3f}"
+        elif name in ("every_hop", "with_filled"):
+            yield f"{name} acc {value['acc']:.3f}"
 
 
 def report(title, **arguments):
     started = time.perf_counter()
-    model = roads.train(**arguments)
+    model = roads.train(**arguments, force=True)
     print(f"\n{title}: {time.perf_counter() - started:.0f} s on {torch.get_num_threads()} threads")
     for task in model.tasks:
         found = model.metrics[task]

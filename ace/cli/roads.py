@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from ace.cli import options, roads_simulate, roads_vocab
 from ace.cli.options import Seed, Split, Start, Step
+from ace.core.errors import InputError
 from ace.core.terminal import console, progress_bars
 
 app = typer.Typer(help="Learn from trips and traffic on a road network.", no_args_is_help=True)
@@ -22,8 +23,17 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; docs/roads.md lists them.")
 ]
 
-HEADERS = ("trip_id,rank,", "trip_id,minutes", "trip_id,label,probability", "trip_id,road_id,time,recovered")
-STATE_HEADERS = ("time,road_id,step,forecast", "time,road_id,imputed")
+# What each task's table begins with, so that only an earlier one of its kind is replaced.
+HEADERS = {
+    "next_hop": "trip_id,rank,road_id,probability",
+    "travel_time": "trip_id,minutes",
+    "classification": "trip_id,label,probability",
+    "search": "trip_id,rank,match_id,similarity",
+    "recovery": "trip_id,road_id,time,recovered",
+    "one_step": "time,road_id,step,forecast",
+    "multi_step": "time,road_id,step,forecast",
+    "imputation": "time,road_id,imputed",
+}
 
 
 @app.command()
@@ -77,7 +87,9 @@ def evaluate(
     from ace.cli.roads_view import print_scores
 
     with options.json_alone(as_json), progress_bars(not as_json) as progress:
-        scores = roads.load(directory).evaluate(trips, states, progress, **settings)
+        scores = roads.load(directory, str(settings.pop("device", "auto"))).evaluate(
+            trips, states, progress, **settings
+        )
     if as_json:
         console.print(json.dumps(scores, indent=2))
     else:
@@ -100,13 +112,19 @@ def predict(
     assignments: Assignments = None,
 ) -> None:
     """Answer one task for your own trips or traffic states."""
-    options.check_csv_out(out, "a table of answers", *HEADERS, *STATE_HEADERS)
+    if (task := task.lower().replace("-", "_")) not in HEADERS:
+        raise InputError(f"{task!r} is not a task. Give one of {', '.join(HEADERS)}.")
+    if any(source and Path(source).expanduser().resolve() == out.resolve() for source in (trips, states, among)):
+        raise InputError(f"{out} is one of the inputs, so it is not replaced. Choose another name.")
+    options.check_csv_out(out, f"an earlier answer to {task}", HEADERS[task] + "\n")
     settings = options.given(assignments, start=start, step=step)
 
     from ace import roads
     from ace.core.reporting.spreadsheet import write_spreadsheet
 
-    table = roads.load(directory).predict(task, trips, states=states, among=among, **settings)
+    table = roads.load(directory, str(settings.pop("device", "auto"))).predict(
+        task, trips, states=states, among=among, **settings
+    )
     write_spreadsheet(out, table)
     console.print(f"Wrote {len(table):,} rows of {', '.join(table.columns)}: {out}")
 

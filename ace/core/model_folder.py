@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import torch
 
@@ -75,6 +76,9 @@ class ModelKind:
                 "if that run was cut off, repeat its command."
             )
         try:
+            with ZipFile(path) as archive:
+                if archive.testzip():  # torch does not check the sums
+                    raise BadZipFile
             content = torch.load(path, "cpu", weights_only=True)
             version = content["format_version"]
             if (command := content.get("command", self.command)) != self.command:
@@ -82,7 +86,7 @@ class ModelKind:
             if version > self.format_version:
                 raise InputError(f"{path} has format version {version}. Upgrade ACE to open it.")
             yield content
-        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
+        except (BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
             raise InputError(f"{path} is damaged, or is not an ACE {self.noun}. Train again with --force.") from None
 
     def _is_finished(self, folder: Path, fingerprint: str, outputs: tuple[str, ...]) -> bool:

@@ -1,8 +1,10 @@
 """Simple answers from the training trips, to put the model's in context."""
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
+from ace.roads.city import City
 from ace.roads.network import Network
 from ace.roads.scores import ranks_within
 from ace.roads.trips import Trips
@@ -34,6 +36,15 @@ def _histories(trips: Trips, visits: np.ndarray) -> list[np.ndarray]:
     return hashes
 
 
+def road_time_sums(city: City, training: Trips, trips: Trips) -> dict[str, np.ndarray]:
+    """The sum of mean road times; and that times the median ratio of truth to sum among training trips of its hour."""
+    means = city.road_seconds()
+    sums, learned = (np.bincount(some.trip_of, means[some.roads] * some.goes_on) for some in (trips, training))
+    hours, learned_hours = (city.times(some.seconds[some.first]).hour for some in (trips, training))
+    ratios = pd.Series(training.totals / learned).groupby(learned_hours).median()
+    return {"mean_road_times": sums, "road_times_by_hour": sums * ratios.reindex(hours, fill_value=1).to_numpy()}
+
+
 def road_sets(trips: Trips, roads: int) -> csr_array:
     """(trips, roads) ones for the roads that each trip uses."""
     return csr_array((np.ones(len(trips.roads), np.float32), (trips.trip_of, trips.roads)), (len(trips), roads)).sign()
@@ -46,10 +57,11 @@ def overlap(queries: csr_array, others: csr_array) -> np.ndarray:
 
 
 def class_likeness(training: Trips, classes: np.ndarray, trips: Trips, roads: int) -> np.ndarray:
-    """(trips, classes) the cosine between a trip's roads and all those of a class, weighted by TF-IDF."""
+    """(trips, classes) shares, from the cosine between a trip's roads and all of a class's, weighted by TF-IDF."""
     from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.preprocessing import normalize
 
     members = csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
     profiles = members @ road_sets(training, roads)
     weigh = TfidfTransformer(sublinear_tf=True).fit(profiles).transform
-    return (weigh(road_sets(trips, roads)) @ weigh(profiles).T).toarray()
+    return normalize((weigh(road_sets(trips, roads)) @ weigh(profiles).T).toarray(), "l1")

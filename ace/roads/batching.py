@@ -25,13 +25,11 @@ class Pieces:
 
     @classmethod
     def of(cls, trips: Trips, length: int) -> "Pieces":
-        """The short piece comes first, so that a trip's end has the longest history."""
-        number = np.maximum(-((1 - trips.counts) // (length - 1)), 1)
-        trip, rank = ragged_range(number)
-        last = trips.last[trip] - (number[trip] - 1 - rank) * (length - 1)
-        counts = np.minimum(last - trips.first[trip] + 1, length)
+        trip, rank = ragged_range(np.maximum(-((1 - trips.counts) // (length - 1)), 1))
+        first = trips.first[trip] + rank * (length - 1)
+        counts = np.minimum(trips.last[trip] - first + 1, length)
         piece, position = ragged_range(counts)
-        return cls(trips, counts, trip, (last - counts + 1)[piece] + position)
+        return cls(trips, counts, trip, first[piece] + position)
 
     @property
     def ends(self) -> np.ndarray:
@@ -60,6 +58,10 @@ def shuffled(trips: Trips, units: int, rng: np.random.Generator, key: np.ndarray
     """Batches of trips that are alike in length, or in `key`."""
     groups = grouped(trips, units, np.lexsort((rng.random(len(trips)), trips.counts if key is None else key)))
     return (trips.take(groups[index]) for index in rng.permutation(len(groups)))
+
+
+def at_most(trips: Trips, count: int, rng: np.random.Generator) -> Trips:
+    return trips.take(np.sort(rng.permutation(len(trips))[:count]))
 
 
 def by_trip(trips: Trips, answer: Callable[[Trips], Tensor]) -> np.ndarray:

@@ -9,12 +9,13 @@ import pandas as pd
 from ace.core.errors import InputError
 from ace.roads.network import Network
 from ace.roads.settings import RoadSettings
-from ace.roads.states import States
+from ace.roads.states import States, key_of
 from ace.roads.trips import PARTS, Trips
 from ace.series.timeline import step_seconds
 
 DERIVED_STEP = "30min"
-FASTEST_KMH = 200
+FASTEST_KMH, MOST_TOO_FAST = 200, 0.25
+SPEED = "traffic_speed"
 FEWEST_JOURNEYS = 20
 
 
@@ -43,8 +44,10 @@ class City:
             truth = [self.speeds_of(part) for part in trips]
             history = [truth[0]] * len(PARTS)
         else:
-            first, slots = states.slots.min(), np.ptp(states.slots) + 1
-            ends = first + (np.cumsum(self.settings.split[:2]) * slots).round(6).astype(int)
+            slots = np.unique(states.slots)
+            ends = slots[
+                (np.cumsum(self.settings.split[:2]) * len(slots)).round(6).astype(int).clip(max=len(slots) - 1)
+            ]
             period = np.searchsorted(ends, states.slots, side="right")
             truth = [states.keep(period == part) for part in range(len(PARTS))]
             history = [truth[0], states.keep(period <= 1), states]
@@ -54,18 +57,41 @@ class City:
     def training(self) -> Part:
         return self.parts["training"]
 
+    @property
+    def timed(self) -> bool:
+        """False if the model was trained on a series without times, and so must be told none."""
+        return not np.isnan(self.training.history.start)
+
+    def state_lesson(self, rng: np.random.Generator) -> Part:
+        """The training part, where derived states are asked for as in the test: those of some trips, given others'."""
+        if self.measured:
+            return self.training
+        trips = self.training.trips
+        asked = (rng.random(trips.journeys.max() + 1) < self.settings.split[2])[trips.journeys]
+        return Part(trips, *(self.speeds_of(trips.take(np.flatnonzero(side))) for side in (~asked, asked)))
+
+    @cached_property
+    def no_speeds(self) -> str | None:
+        """Why the trips give no speeds, if they do not."""
+        if self.network.lengths is None:
+            return "there are no traffic states, nor road lengths to work out speeds from"
+        trips = self.trips.take(np.flatnonzero(self.trips.parts == 0))
+        if self._too_fast(trips).sum() > MOST_TOO_FAST * trips.goes_on.sum():
+            return "there are no traffic states, and the trips' times are too coarse to work out speeds from"
+        return None
+
+    def _too_fast(self, trips: Trips) -> np.ndarray:
+        return 3.6 * self.network.sizes[trips.roads] > FASTEST_KMH * trips.durations
+
     def speeds_of(self, trips: Trips) -> States:
-        """Km/h by road and slot. A visit counts in the slot where it ends, so a slot holds nothing from later."""
+        """Km/h by road and slot. A visit counts in the slot where it ends, when its speed becomes known."""
         step = step_seconds(self.settings.step or DERIVED_STEP)
-        start = self.trips.seconds.min() // step * step if len(self.trips) else np.nan
-        lengths = self.network.sizes[trips.roads]
-        timed = (trips.links(self.network) >= 0) & (3.6 * lengths <= FASTEST_KMH * trips.durations)
-        timed &= self.network.lengths is not None
-        slots = (trips.seconds + trips.durations - start)[timed] // step
-        visits = pd.DataFrame({"metres": lengths[timed], "seconds": trips.durations[timed]})
-        sums = visits.groupby([trips.roads[timed], slots.astype(np.int64)]).sum()
-        roads, slots = (sums.index.get_level_values(level).to_numpy() for level in (0, 1))
-        return States.of(roads, slots, 3.6 * (sums["metres"] / sums["seconds"]).to_numpy(), step, float(start))
+        start = float(self.trips.seconds.min() // step * step) if len(self.trips) else np.nan
+        timed = np.flatnonzero((trips.links(self.network) >= 0) & ~self._too_fast(trips) & (not self.no_speeds))
+        roads, slots = trips.roads[timed], (trips.seconds[timed + 1] - start) // step
+        keys, cell = np.unique(key_of(self.network.drawn[roads], slots.astype(np.int64)), return_inverse=True)
+        speeds = 3.6 * np.bincount(cell, self.network.sizes[roads]) / np.bincount(cell, trips.durations[timed])
+        return States(keys, speeds.astype(np.float32), step, start, SPEED)
 
     @cached_property
     def scale(self) -> tuple[float, float]:
@@ -100,12 +126,15 @@ class City:
         prior = np.where(counts, prior_visits, 1)
         return (sums + prior * sizes * durations.sum() / sizes[roads].sum()) / (counts + prior)
 
-    def turn_counts(self, observed_only: bool = False) -> np.ndarray:
+    def hop_weights(self, trips: Trips) -> np.ndarray:
+        """(visits,) Filled visits are guesses, but without them short roads, which are seldom seen, would be missed."""
+        return np.where(trips.hop_observed, 1, self.settings.filled_weight)
+
+    def turn_counts(self) -> np.ndarray:
         """(links,) how often training trips take each."""
         trips = self.training.trips
         links = trips.links(self.network)
-        counted = (links >= 0) & (trips.hop_observed if observed_only else True)
-        return np.bincount(links[counted], minlength=len(self.network.links))
+        return np.bincount(links[links >= 0], self.hop_weights(trips)[links >= 0], len(self.network.links))
 
     @cached_property
     def classes(self) -> pd.Index:

@@ -1,8 +1,11 @@
 """The figures that the tasks are scored by."""
 
+from typing import Any
+
 import numpy as np
 
 from ace.core.arrays import ragged_range
+from ace.series.scores import Errors
 
 Scores = dict[str, float | None]
 
@@ -41,6 +44,13 @@ def class_scores(scores: np.ndarray, truth: np.ndarray) -> Scores:
     areas = [roc_auc_score(truth == label, scores[:, label]) for label in present if len(present) > 1]
     f1 = float(f1_score(truth, guess, labels=present, average="macro")) if len(truth) else None
     return {"acc": mean(guess == truth), "macro_f1": f1, "auc": mean(np.array(areas))}
+
+
+def error_scores(answers: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
+    """MAE, RMSE and MAPE from (steps, questions) truth; also by step if there are several."""
+    errors = Errors(len(truth))
+    errors.add(np.broadcast_to(answers, truth.shape), truth)
+    return {name: value for name, value in errors.summary().items() if name != "by_step" or len(truth) > 1}
 
 
 def mean(values: np.ndarray) -> float | None:

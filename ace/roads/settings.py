@@ -40,6 +40,7 @@ class RoadSettings(GridSettings, GraphSettings, SeriesSettings, ReadingSettings)
     lora_alpha: int = setting(32, "LoRA's update is scaled by this over its rank.", ge=1)
     dropout: float = setting(0.0, "Dropout in the backbone.", ge=0, lt=1)
 
+    filled_weight: float = setting(0.25, "What a hop from or to a filled visit counts for in next_hop.", gt=0, le=1)
     distil: bool = setting(False, "Train a teacher on grid tokens, and distil it into the next-hop head.")
     distil_weight: float = setting(0.01, "The weight of the KL term.", ge=0)
     distil_temperature: float = setting(2.0, "The temperature of both sides of it.", gt=0)

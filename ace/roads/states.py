@@ -15,6 +15,9 @@ class States:
     values: np.ndarray  # (readings,) float32, finite
     step: int  # seconds a slot
     start: float  # the Unix time at which slot 0 begins; NaN for a series without times
+    channel: str | None = None  # what a .dyna file says that they are
+    listed: np.ndarray | None = None  # the roads that their file names, with readings or not
+    last_slot: int | None = None  # of their file, likewise
 
     @classmethod
     def of(cls, roads: np.ndarray, slots: np.ndarray, values: np.ndarray, step: int, start: float) -> "States":
@@ -34,6 +37,11 @@ class States:
     @cached_property
     def slots(self) -> np.ndarray:
         return self.keys.astype(np.int32)
+
+    def extent(self) -> tuple[np.ndarray, int]:
+        """The roads that the states speak of, and how many slots."""
+        roads = np.unique(self.roads) if self.listed is None else self.listed
+        return roads, 1 + (int(self.slots.max()) if self.last_slot is None else self.last_slot)
 
     def keep(self, kept: np.ndarray) -> "States":
         return replace(self, keys=self.keys[kept], values=self.values[kept])

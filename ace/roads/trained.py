@@ -16,24 +16,21 @@ from ace.core.errors import InputError
 from ace.core.model_folder import ModelKind
 from ace.core.progress import Progress, silent
 from ace.core.sources import Source
-from ace.core.validation import keys_of
+from ace.core.validation import check_device
 from ace.roads.city import City, Part
 from ace.roads.model.backbone import Blueprint
 from ace.roads.model.bigcity import BIGCity
 from ace.roads.model.units import Feeder
 from ace.roads.network import Network
-from ace.roads.reading.city import connected, timed_states
-from ace.roads.reading.settings import ReadingSettings
-from ace.roads.reading.trips import read_trips
-from ace.roads.settings import RoadSettings, road_settings
+from ace.roads.reading.city import connected
+from ace.roads.reading.given import read_given, unseen
+from ace.roads.settings import road_settings
 from ace.roads.states import States
 from ace.roads.tasks import TASKS
 from ace.roads.tasks.base import Task
 from ace.roads.tasks.search import Search
 from ace.roads.trips import Trips
 from ace.series.grids import Grid
-from ace.series.settings import SeriesSettings
-from ace.series.timeline import step_text
 
 KIND = ModelKind("road model", "ace roads train", format_version=1)
 
@@ -74,9 +71,9 @@ class RoadModel:
         names = [name for name in self.tasks if given[TASKS[name].on_trips] or not any(given.values())]
         if not names:
             raise InputError(f"The model has no task for these data. Its tasks are {', '.join(self.tasks)}.")
-        reading, part = self._reading(settings), self._part(states, settings)
+        part = unseen(read_given(self.city, trips, states, settings, scored=True), self.city)
         if trips is not None:
-            part = replace(part, trips=connected(self._trips(trips, reading, True), self.city.network))
+            part = replace(part, trips=connected(part.trips, self.city.network))
         return self.score(part, names, progress)
 
     @torch.no_grad()
@@ -100,65 +97,42 @@ class RoadModel:
             )
         if among is not None and not isinstance(asked, Search):
             raise InputError(f"--among says where search looks, and means nothing to {asked.name}. Leave it out.")
-        reading, part = self._reading(settings), self._part(states, settings)
+        part = read_given(self.city, trips, states, settings)
         if trips is not None:
-            part = replace(part, trips=asked.prepared(self._trips(trips, reading, False)))
+            part = replace(part, trips=asked.prepared(part.trips))
         if isinstance(asked, Search) and among is not None:
-            return asked.predict(part, asked.prepared(self._trips(among, reading, False)))
+            return asked.predict(part, asked.prepared(read_given(self.city, among, None, settings).trips))
         return asked.predict(part)
 
     def _task(self, name: str) -> Task:
-        name = name.lower().replace("-", "_")
+        name = str(name)
         if name in self.tasks:
             return self._tasks[name]
         reason = self.metrics.get("left_out", {}).get(name)
-        fault = f"The model was not trained for {name}, as {reason}." if reason else f"{name!r} is not a task."
+        fault = f"The model was not trained for {name}, as {reason}." if reason else f"{name[:40]!r} is not a task."
         raise InputError(f"{fault} Its tasks are {', '.join(self.tasks)}.")
 
-    def _reading(self, given: dict[str, Any]) -> RoadSettings:
-        allowed = {*keys_of(SeriesSettings), "label_column", "skip_bad_trips"}
-        if refused := sorted(given.keys() - allowed):
-            raise InputError(f"{refused[0]} cannot be changed after training. These can: {', '.join(sorted(allowed))}.")
-        trained = self.city.settings
-        implied = {"start": None, "step": trained.step if given.get("start") else None, "skip_bad_trips": False}
-        return road_settings(asdict(trained) | implied | {"timezone": self.city.zone} | given)
 
-    def _trips(self, source: Source, reading: ReadingSettings, scored: bool) -> Trips:
-        reading = reading if scored else replace(reading, label_column=None)
-        return read_trips(source, self.city.network, reading.timezone, reading, need_times=scored)
-
-    def _part(self, source: Grid | None, settings: dict[str, Any]) -> Part:
-        part, reading = self.city.parts["test"], self._reading(settings)
-        if source is None:
-            return part
-        own = part.history
-        states = timed_states(source, self.city.network, reading.timezone, reading, not np.isnan(own.start))
-        if states.step != own.step and not np.isnan(own.start):
-            raise InputError(
-                f"The traffic states have a step of {step_text(states.step)}. Resample them to {step_text(own.step)}."
-            )
-        states = replace(states, start=np.nan, step=own.step) if np.isnan(own.start) else states
-        return replace(part, history=states, truth=states)
-
-    def save(self, folder: Path, fingerprint: str) -> None:
-        city = self.city
-        content = {
-            "settings": asdict(city.settings),
-            "zone": city.zone,
-            "network": _packed(city.network),
-            "trips": _packed(city.trips),
-            "states": city.measured and _packed(city.measured),
-            "backbone": asdict(self.model.blueprint),
-            "model": {name: value.cpu() for name, value in self.model.state_dict().items()},
-            "tasks": self.tasks,
-            "metrics": self.metrics,
-            "history": self.history,
-        }
-        KIND.save(folder, fingerprint, content)
+def save(trained: RoadModel, folder: Path, fingerprint: str) -> None:
+    city = trained.city
+    content = {
+        "settings": asdict(city.settings),
+        "zone": city.zone,
+        "network": _packed(city.network),
+        "trips": _packed(city.trips),
+        "states": city.measured and _packed(city.measured),
+        "backbone": asdict(trained.model.blueprint),
+        "model": {name: value.cpu() for name, value in trained.model.state_dict().items()},
+        "tasks": trained.tasks,
+        "metrics": trained.metrics,
+        "history": trained.history,
+    }
+    KIND.save(folder, fingerprint, content)
 
 
 def load(folder: str | os.PathLike[str], device: str = "auto") -> RoadModel:
     """The model that training left in a folder. A pretrained backbone is in it, so nothing is downloaded."""
+    check_device(device)
     with KIND.opening(folder) as content:
         settings = road_settings(content["settings"] | {"device": device})
         network, trips = _unpacked(Network, content["network"]), _unpacked(Trips, content["trips"])

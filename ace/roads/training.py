@@ -24,7 +24,7 @@ from ace.roads.reading.settings import ReadingSettings
 from ace.roads.settings import road_settings
 from ace.roads.stages import fit
 from ace.roads.tasks import TASKS
-from ace.roads.trained import KIND, RoadModel, load, plain_fields
+from ace.roads.trained import KIND, RoadModel, load, plain_fields, save
 from ace.series.grids import Grid
 from ace.series.settings import GraphSettings, SeriesSettings
 from ace.series.timeline import step_text
@@ -58,7 +58,7 @@ def train(
             model = load(run.folder, data.settings.device)
         else:
             model = _trained(data, left_out, run.checkpoint)
-            model.save(run.folder, run.fingerprint)
+            save(model, run.folder, run.fingerprint)
         write_json(run.folder / OUTPUTS[0], model.metrics)
         write_csv(run.folder / OUTPUTS[1], pd.DataFrame(model.history))
     return model

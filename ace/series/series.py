@@ -27,6 +27,7 @@ WHAT = "series"
 TIME_NAMES = ("time", "timestamp", "datetime", "start_time", "date", "ds")
 NODE_KINDS = ("node", "sensor", "station", "detector", "site", "zone", "area", "location", "link", "unique", "", "road")
 NODE_NAMES = (*(name for kind in NODE_KINDS for name in (kind + "_id", kind) if name), "entity_id", "geo_id")
+NODE_NAMES += ("edge_id", "segment_id")
 DATE = r"\d[-/.]\w+[-/.]\d|\d:\d\d"
 FILL_VALUES = (-999, -9999, -99999)
 LARGEST = 1e15

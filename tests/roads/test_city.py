@@ -36,6 +36,21 @@ def test_speeds_are_distance_over_time_in_the_slot_where_a_visit_ends(network_of
     assert city.road_seconds().tolist() == pytest.approx([20, 20, 50 * 80 / 600])
 
 
+def test_times_cut_to_the_minute_give_no_speeds(town_data):
+    coarse = replace(
+        town_data, measured=None, trips=replace(town_data.trips, seconds=town_data.trips.seconds // 60 * 60)
+    )
+    assert "too coarse" in coarse.no_speeds
+    assert not len(coarse.training.truth)
+
+
+def test_a_gap_in_the_readings_leaves_no_part_empty(town_data):
+    states = town_data.measured
+    late = replace(states, keys=states.keys + 1000 * (states.slots > 0.9 * states.slots.max()))
+    sizes = [len(part.truth) / len(states) for part in replace(town_data, measured=late).parts.values()]
+    assert sizes == pytest.approx([0.7, 0.1, 0.2], abs=0.01)
+
+
 def test_journeys_are_held_out_whole_whatever_the_order_of_rows(trips_of):
     trips = replace(trips_of(*[[0, 1]] * 200), journeys=np.arange(200) // 2, parts=np.full(200, -1))
     split = split_trips(trips, RoadSettings())
@@ -67,5 +82,5 @@ def test_measured_states_are_split_in_time(town_data):
 def test_long_trips_are_cut_so_that_every_hop_is_in_one_piece(trips_of):
     pieces = Pieces.of(trips_of([0], range(4), range(9)), 4)
     cut = [piece.tolist() for piece in np.split(pieces.visits, np.cumsum(pieces.counts)[:-1])]
-    assert cut == [[0], [1, 2, 3, 4], [5, 6, 7], [7, 8, 9, 10], [10, 11, 12, 13]]
+    assert cut == [[0], [1, 2, 3, 4], [5, 6, 7, 8], [8, 9, 10, 11], [11, 12, 13]]
     assert pieces.trip_of.tolist() == [0, 1, 2, 2, 2]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -41,11 +42,25 @@ def test_evaluating_a_saved_model_gives_its_figures_again(command, town_model):
 
 
 def test_evaluating_other_trips_scores_the_trip_tasks(command, town_model, own):
-    own.to_csv("own.csv")
+    own.assign(tlist=own.tlist.map(lambda times: [time + 60 for time in times])).to_csv("own.csv")
     status, printed, _ = command("evaluate", town_model, "own.csv")
     cases = {line.split()[0]: line.split()[1] for line in printed.splitlines() if "accuracy" in line or "MAE" in line}
     assert status == 0
     assert cases == {"next_hop": "3", "travel_time": "3", "classification": "0", "recovery": "95%"}
+
+
+def test_what_the_model_learned_from_is_not_scored(town, town_model):
+    model = roads.load(town_model)
+    scores = model.evaluate(town / "trips.csv", town / "speeds.dyna")
+    assert {task: scores[task] for task in ("one_step", "imputation")}.items() <= model.metrics.items()
+    assert scores["travel_time"]["mae"] == pytest.approx(model.metrics["travel_time"]["mae"])
+
+
+def test_a_model_with_damaged_weights_is_refused(command, town_model):
+    content = bytearray((town_model / "model.pt").read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 4000] = b"\xff" * 4000
+    Path("model.pt").write_bytes(content)
+    assert "is damaged" in command("evaluate", ".")[2]
 
 
 @pytest.mark.parametrize("times", ["all", "departure", "none"])
@@ -91,8 +106,15 @@ def test_from_sensors_to_forecasts_and_filled_gaps(command, brief):
         ["2025-03-01 10:00:00", "a", 1],
         ["2025-03-01 12:00:00", "d", 3],
     ]
-    assert command(*predict, "imputation")[0] == 0
-    assert pd.read_csv("answers.csv").iloc[:, :2].to_numpy().tolist() == [["2025-03-01 04:00:00", "b"]]
+    forecast = pd.read_csv("answers.csv")
+    recent.tz_localize("America/Los_Angeles").to_csv("recent.csv")
+    assert command(*predict, "multi_step")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("answers.csv"), forecast)
+    assert "is not replaced" in command(*predict, "imputation")[2]
+
+    recent.iloc[9], recent["d"] = np.nan, np.nan
+    gaps = roads.load("model").predict("imputation", states=recent)
+    assert list(zip(gaps.time, gaps.road_id, strict=True)) == recent.isna().stack().loc[lambda gap: gap].index.tolist()
     recent[::2].to_csv("recent.csv")
     assert "Resample them to 1h" in command(*predict, "one_step")[2]
 
@@ -100,7 +122,7 @@ def test_from_sensors_to_forecasts_and_filled_gaps(command, brief):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("train --out m", "both --states and --graph"),
+        ("train --out m", "--states SERIES --graph LINKS"),
         ("train {town} --out m --set tasks=next_hip", "the nearest is 'next_hop'"),
         ("train {town} --out m --set width=50", "multiple of 32"),
         ("train {town} --out m --distil --set tasks=search", "distil teaches next_hop"),
@@ -111,12 +133,16 @@ def test_from_sensors_to_forecasts_and_filled_gaps(command, brief):
         ("predict {model} far.csv --task flight --out a.csv", "is not a task"),
         ("predict {model} far.csv --task search --out far.csv", "is not replaced"),
         ("predict {model} far.csv --task search --out a.csv --set width=64", "cannot be changed"),
+        ("predict {model} far.csv --task search --out a.csv --set timzone=UTC", "The nearest is timezone"),
+        ("predict {model} far.csv --task search --out a.csv --step 1h", "none were given"),
+        ("predict {model} --task one_step --states flow.dyna --out a.csv", "the model's are traffic_speed"),
         ("predict {model} unknown.csv --task search --out a.csv", "row 2"),
     ],
 )
 def test_bad_input_gives_one_message(command, town, town_model, arguments, message):
     pd.DataFrame({"path": ["[0, 150]"] * 30, "tlist": "[1540899282, 1540899286]"}).to_csv("far.csv", index=False)
     pd.DataFrame({"id": [1, 2], "path": ["[0, 1]", "[0, 9999]"]}).to_csv("unknown.csv", index=False)
+    Path("flow.dyna").write_text((town / "speeds.dyna").read_text().replace("traffic_speed", "traffic_flow"))
     status, _, error = command(*arguments.format(town=town, model=town_model).split())
     assert status == 2
     assert message in error

@@ -55,7 +55,7 @@ def test_overlap_and_the_most_similar_driver(trips_of):
 def test_recovery_scores_count_observed_visits_only(trips_of):
     trips = replace(trips_of([0, 1, 2, 3, 4]), observed=np.array([1, 1, 0, 1, 1], bool))
     scores = route_scores(trips, trips.ends, (np.array([4]), np.array([1, 2, 7, 8])))
-    assert scores == {"acc": 0.5, "precision": 0.5, "macro_f1": 0.5}
+    assert scores == {"acc": 1 / 2, "precision": 1 / 3, "macro_f1": 1 / 4}
 
 
 def test_masking_keeps_the_ends_and_no_filled_visit(trips_of):

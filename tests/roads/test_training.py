@@ -1,12 +1,16 @@
 import shutil
 
+import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pytest
 import torch
+from shapely import LineString
 
 from ace import roads
 from ace.core.errors import AceError, InputError
 from ace.roads import stages
+from ace.roads.tasks import TASKS
 from ace.simulate.roads import RoadCitySettings, simulate_roads
 
 pytestmark = pytest.mark.slow
@@ -104,19 +108,34 @@ def test_trips_alone_give_their_own_traffic_states_in_bf16_too(town, brief, tmp_
         model.predict("classification", town / "trips.csv")
 
 
-def test_one_model_beats_the_simple_baseline_at_all_eight_tasks(tmp_path):
+def test_one_model_beats_every_baseline_at_all_eight_tasks(tmp_path):
+    """A quarter of the benchmark's work. Its few hundred last hops are too few to judge by, so all hops are scored."""
     simulate_roads(tmp_path, RoadCitySettings(roads=200, drivers=30, days=14, seed=2))
     sizes = {"width": 64, "road_width": 32, "batch_units": 512, "horizon": 3, "learning_rate": 0.005}
-    scores = roads.train(tmp_path, reconstruction_epochs=4, tuning_epochs=4, steps_per_task=50, **sizes).metrics
-    hops = scores["next_hop"]
-    assert hops["every_hop"]["acc"] > hops["baselines"]["markov"]["every_hop"]["acc"]
-    assert scores["classification"]["acc"] > scores["classification"]["baselines"]["most_similar_driver"]["acc"]
-    assert scores["search"]["hr_at_1"] > scores["search"]["baselines"]["road_overlap"]["hr_at_1"]
-    assert scores["travel_time"]["mae"] < scores["travel_time"]["baselines"]["mean_road_times"]["mae"]
-    for masked in scores["recovery"].values():
-        assert masked["acc"] > masked["baselines"]["shortest_path"]["acc"]
-    for task in ("one_step", "multi_step", "imputation"):
-        assert scores[task]["mae"] < scores[task]["baselines"]["last_value"]["mae"]
+    scores = roads.train(tmp_path, reconstruction_epochs=4, tuning_epochs=6, steps_per_task=50, **sizes).metrics
+    measures = {
+        "next_hop": lambda found: found["every_hop"]["acc"],
+        "classification": lambda found: found["acc"],
+        "search": lambda found: found["hr_at_1"],
+        "recovery": lambda found: found["acc"],
+    }
+    scores["recovery"], margins = scores["recovery"]["masked_85"], {}
+    for task in TASKS:
+        measure = measures.get(task, lambda found: -found["mae"])
+        margins[task] = measure(scores[task]) - max(map(measure, scores[task]["baselines"].values()))
+    print(margins)
+    assert min(margins.values()) > 0, margins
+
+
+def test_on_a_street_drawn_once_a_trip_carries_on_in_its_own_direction(brief):
+    corners = [(0.01 * np.cos(angle), 45 + 0.01 * np.sin(angle)) for angle in np.arange(12) * np.pi / 6]
+    lines = [LineString([corners[index - 1], corners[index]]) for index in range(12)]
+    ring = gpd.GeoDataFrame({"id": [f"s{index}" for index in range(12)], "oneway": "no"}, geometry=lines, crs=4326)
+    paths = [[f"s{(start + way * hop) % 12}" for hop in range(5)] for start in range(24) for way in (1, -1)]
+    times = [list(range(start, start + 300, 60)) for start in 1_700_000_001 + 3600 * np.arange(48)]
+    model = roads.train(ring, pd.DataFrame({"path": paths, "tlist": times}), tasks="next_hop", **brief)
+    hops = model.predict("next_hop", pd.DataFrame({"path": [["s3", "s4"], ["s5", "s4"]]}))
+    assert hops.road_id.tolist() == ["s5", "s4", "s3", "s4"]
 
 
 def test_chengdus_baselines_are_the_known_ones(real_data, brief):

@@ -156,7 +156,7 @@ class Heads(nn.Module):
         self.time_and_state = mlp(width, width, 2)
         self.state, self.travel_time = StateHead(roads, width), RoadHead(roads, width)
         self.route = RouteKeys(roads, width)
-        self.next_hop = TurnHead(network, width, city.turn_counts(observed_only=True))
+        self.next_hop = TurnHead(network, width, city.turn_counts())
         self.recovery = TurnHead(network, width, city.turn_counts(), DETOUR_FEATURES)
         self.classification = TripHead(roads, width, max(len(city.classes), 1))
         self.search = TripHead(roads, width, SEARCH_WIDTH)

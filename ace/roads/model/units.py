@@ -46,6 +46,11 @@ class Inputs(NamedTuple):
     answers: Tensor  # (questions,) likewise for each one's placeholder
 
 
+def log_seconds(seconds: np.ndarray) -> np.ndarray:
+    """Near zero for a typical time on a road."""
+    return np.log1p(seconds) - 3
+
+
 class Feeder:
     """Turns units, and questions about them, into the model's tensors."""
 
@@ -73,7 +78,7 @@ class Feeder:
         roads, _, rings = self.neighbours.around(units.roads, np.zeros(len(units.roads), np.int64))
         static = Neighbourhood(torch.from_numpy(roads), *rings)
         roads, slots, rings = self.neighbours.around(units.roads, units.last_slots)
-        dynamic = Neighbourhood(torch.from_numpy(self._readings(states, roads, slots)), *rings)
+        dynamic = Neighbourhood(torch.from_numpy(self._readings(states, self.city.network.drawn[roads], slots)), *rings)
         length = grid.shape[1] + asked.shape[2]
         places = (sequence * length + position, row * length + grid.shape[1] + column)
         arrays = (self._times(units.seconds, position), grid, *asked, *places)
@@ -93,6 +98,7 @@ class Feeder:
     def _times(self, seconds: np.ndarray, position: np.ndarray) -> np.ndarray:
         """The local time of day, weekend or not, and the time since the unit before; zeros for what is unknown."""
         features = np.zeros((len(seconds), TIME_FEATURES), np.float32)
+        seconds = seconds if self.city.timed else seconds * np.nan
         known = np.isfinite(seconds)
         day, time = np.divmod(self.city.times(seconds[known]).tz_localize(None).asi8, DAY_SECONDS)
         angles = (2 * np.pi / DAY_SECONDS * time[:, None] * HARMONICS).astype(np.float32)
@@ -100,5 +106,5 @@ class Feeder:
         features[known, 2:] = np.column_stack([np.sin(angles), np.cos(angles), weekend, ~weekend])
         elapsed = np.diff(seconds, prepend=np.nan)
         timed = (position > 0) & (elapsed > 0)
-        features[timed, 0], features[timed, 1] = 1, np.log1p(elapsed[timed]) - 3
+        features[timed, 0], features[timed, 1] = 1, log_seconds(elapsed[timed])
         return features

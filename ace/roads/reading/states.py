@@ -27,16 +27,25 @@ MOST_SENSORS = 10_000  # their graph is read as a dense matrix
 NO_ROAD = "is not a road of the network. Use the same ids in both, or remove it."
 
 
-def read_states(source: Grid, network: Network, zone: str | None, settings: SeriesSettings) -> States:
-    """Readings whose nodes are the network's roads. Times without an offset are on the clock of `zone`."""
+def read_states(
+    source: Grid, network: Network, zone: str | None, settings: SeriesSettings, by_clock: bool = False
+) -> States:
+    """Readings whose nodes are the network's roads. Times without an offset are on the clock of `zone`.
+
+    With `by_clock`, the start is not an instant but what the local clock shows, for a model that knows no zone.
+    """
     settings = replace(settings, timezone=zone or settings.timezone)
-    rows, position = _read(source, settings)
-    roads = pd.Index(network.ids).get_indexer(rows.ids)
+    rows, position, channel = _read(source, settings)
+    roads = pd.Index(network.drawn_ids).get_indexer(rows.ids)
     if (unknown := roads < 0).any():
         if rows.node_column:
             rows.node_column.refuse(unknown[rows.node], NO_ROAD)
         raise InputError(f"{rows.name} has the column {rows.ids[unknown.argmax()]!r}, which {NO_ROAD}")
-    return _states(rows, roads, position, settings)
+    states = replace(_states(rows, roads, position, settings), channel=channel)
+    if by_clock and not np.isnan(states.start) and (zone := settings.timezone or _zone_in(rows, settings)):
+        end = pd.Timestamp(states.start + states.step * states.extent()[1], unit="s", tz=known_zone(zone))
+        return replace(states, start=states.start + end.utcoffset().total_seconds())
+    return states
 
 
 def read_sensors(
@@ -53,7 +62,9 @@ def read_sensors(
     kept = nodes_kept(weights, graph_settings)
     if not kept.all():
         weights, states = weights[np.ix_(kept, kept)], states.keep(kept[states.roads])
-        states = replace(states, keys=key_of(np.cumsum(kept)[states.roads] - 1, states.slots))
+        states = replace(
+            states, keys=key_of(np.cumsum(kept)[states.roads] - 1, states.slots), listed=np.arange(kept.sum())
+        )
     links = np.argwhere(weights).astype(np.int32)
     strengths = weights[tuple(links.T)] / weights.max(initial=1)
     return (
@@ -63,13 +74,13 @@ def read_sensors(
     )
 
 
-def _read(source: Grid, settings: SeriesSettings) -> tuple[Rows, np.ndarray | None]:
-    """The rows, and the slot of each if its `dyna_id` has to tell it."""
+def _read(source: Grid, settings: SeriesSettings) -> tuple[Rows, np.ndarray | None, str | None]:
+    """The rows; and of a .dyna file, each one's slot if its `dyna_id` has to tell it, and what the readings are."""
     if grids.is_array(source):
-        return read_rows(source, settings), None
+        return read_rows(source, settings), None, None
     parts, name = grids.read_with_index(source, WHAT), grids.name_of(source, WHAT)
     if name_key("dyna_id") not in map(name_key, parts[0].header):
-        return rows_in(parts, settings, name), None
+        return rows_in(parts, settings, name), None, None
     table = Table(parts, name)
     _check_dyna(table)
     others = [column for column in table.columns if column not in (INDEX, *map(table.find, DYNA_COLUMNS))]
@@ -78,7 +89,7 @@ def _read(source: Grid, settings: SeriesSettings) -> tuple[Rows, np.ndarray | No
     # A flow of zero is a reading, but a speed of zero is what is written when no vehicle passed.
     if "speed" in channel.lower():
         rows.values[rows.values == 0] = np.nan
-    return rows, None if rows.time else _slots_by_id(table, rows, settings)
+    return rows, None if rows.time else _slots_by_id(table, rows, settings), channel
 
 
 def _check_dyna(table: Table) -> None:
@@ -126,7 +137,7 @@ def _states(rows: Rows, roads: np.ndarray, position: np.ndarray | None, settings
         slots, (step, start) = np.arange(len(values)) if position is None else position, _stated(settings)
     road = roads[rows.node][:, None] if rows.node_column else roads
     road, slots = np.broadcast_arrays(road, slots[:, None])
-    states = States.of(road, slots, values, step, start)
+    states = replace(States.of(road, slots, values, step, start), listed=np.unique(roads), last_slot=int(slots.max()))
     repeats = np.flatnonzero(states.keys[1:] == states.keys[:-1]) + 1
     if len(conflicts := repeats[~np.isclose(states.values[repeats], states.values[repeats - 1])]):
         twice = np.isin(key_of(road, slots), states.keys[conflicts]).sum(axis=1) > 0

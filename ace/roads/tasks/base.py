@@ -45,7 +45,7 @@ class Lesson(ABC):
         """Batches in an epoch."""
         return steps_for_trips(self.city)
 
-    def in_a_batch(self, count: int) -> float:
+    def in_a_batch(self, count: float) -> float:
         """How many of the training trips' `count` questions a batch holds on average.
 
         A batch of long trips has fewer, and would count for too much if its loss were its own mean.
@@ -62,7 +62,9 @@ class Task(Lesson):
     @classmethod
     def lacks(cls, city: City) -> str | None:
         """Why the city's data do not allow the task, if they do not."""
-        return None if (city.training.trips.links(city.network) >= 0).any() else "there are no trips"
+        if not len(city.trips):
+            return "there are no trips"
+        return None if (city.training.trips.links(city.network) >= 0).any() else "no trip has two linked roads"
 
     def untimed(self, trips: Trips, rng: np.random.Generator) -> Trips:
         """In training a few trips lose their times, or all but the departure, as users' own may lack them."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from ace.roads.baselines import class_likeness
-from ace.roads.batching import by_trip, shuffled
+from ace.roads.batching import at_most, by_trip, shuffled
 from ace.roads.city import City, Part
 from ace.roads.scores import class_scores
 from ace.roads.tasks.base import NO_QUESTIONS, Task
@@ -18,6 +18,7 @@ from ace.roads.tasks.whole_trips import WholeTrips, summarise, whole_trips
 from ace.roads.trips import Trips
 
 LEAST_COVERED = 0.5
+MOST_SCORED = 5000
 
 
 class Batch(NamedTuple):
@@ -52,10 +53,14 @@ class Classification(Task):
         return cross_entropy(summarise(self, batch.trips), batch.classes, reduction="sum") / typical
 
     def probabilities(self, trips: Trips) -> np.ndarray:
-        return by_trip(trips, lambda some: summarise(self, self.here(whole_trips(self, some))).softmax(1))
+        return by_trip(trips, self._probabilities)
+
+    def _probabilities(self, trips: Trips) -> Tensor:
+        return summarise(self, self.here(whole_trips(self, trips))).softmax(1)
 
     def score(self, part: Part) -> dict[str, Any]:
-        trips, training = self._known(part.trips), self._known(self.city.training.trips)
+        trips = at_most(self._known(part.trips), MOST_SCORED, np.random.default_rng(0))
+        training = self._known(self.city.training.trips)
         if not len(trips):
             return NO_QUESTIONS
         likeness = class_likeness(training, self._classes(training), trips, len(self.network))
@@ -66,8 +71,6 @@ class Classification(Task):
         }
 
     def predict(self, part: Part) -> pd.DataFrame:
-        found = self.probabilities(part.trips)
-        labels = self.city.classes[found.argmax(axis=1)]
-        return pd.DataFrame(
-            {"trip_id": part.trips.ids, "label": labels, "probability": found.max(axis=1).astype(float).round(4)}
-        )
+        odds, best = by_trip(part.trips, lambda some: torch.column_stack(self._probabilities(some).max(1))).T
+        labels = self.city.classes[best.astype(int)]
+        return pd.DataFrame({"trip_id": part.trips.ids, "label": labels, "probability": odds.astype(float).round(4)})

@@ -12,13 +12,13 @@ from torch.nn.functional import cross_entropy
 
 from ace.roads.baselines import markov_ranks
 from ace.roads.batching import ANSWERING_UNITS, Pieces, grouped, shuffled
-from ace.roads.city import Part
+from ace.roads.city import City, Part
 from ace.roads.distillation import Teacher, distillation_loss
 from ace.roads.model.heads import RECENT_ROADS, Turns, turns_from
 from ace.roads.model.units import CLAS, Inputs
 from ace.roads.scores import ranking_scores, ranks_within
 from ace.roads.states import States
-from ace.roads.tasks.base import Task
+from ace.roads.tasks.base import Task, floats
 from ace.roads.trips import Trips
 
 SHOWN = 5
@@ -29,6 +29,7 @@ class Batch(NamedTuple):
     turns: Turns
     route: Tensor  # (questions, RECENT_ROADS + 1) the latest roads and the first
     taken: Tensor | None = None  # (questions,) the rank of the turn that the trip took
+    weights: Tensor | None = None  # (questions,)
     taught: Tensor | None = None  # (turns,) the teacher's probability of each turn's cell
 
 
@@ -36,22 +37,26 @@ class NextHop(Task):
     name = "next_hop"
     teacher: Teacher | None = None
 
+    @classmethod
+    def lacks(cls, city: City) -> str | None:
+        chooses = city.training.trips.chooses(city.network).any()
+        return super().lacks(city) or (None if chooses else "no trip passes a choice of roads")
+
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
         """Every hop of a trip is asked about in one pass, each seeing only the visits up to its own."""
         for trips in shuffled(part.trips, self.settings.batch_units, rng):
-            asked = self._choices(trips)
+            asked = np.flatnonzero(trips.chooses(self.network))
             taken = trips.links(self.network)[asked] - self.network.first_link[trips.roads[asked]]
             taught = self.teacher.probabilities(trips, asked) if self.teacher and self.model.training else None
             batch = self.batch(self.untimed(trips, rng), asked, self.stateless(part.history, rng))
-            yield batch._replace(taken=torch.from_numpy(taken), taught=taught)
-
-    def _choices(self, trips: Trips) -> np.ndarray:
-        """The observed hops at which there was more than one way to go."""
-        return np.flatnonzero(trips.hop_observed & trips.chooses(self.network))
+            yield batch._replace(
+                taken=torch.from_numpy(taken), weights=floats(self.city.hop_weights(trips)[asked]), taught=taught
+            )
 
     @cached_property
-    def _examples(self) -> int:
-        return max(len(self._choices(self.city.training.trips)), 1)
+    def _examples(self) -> float:
+        trips = self.city.training.trips
+        return float(self.city.hop_weights(trips)[trips.chooses(self.network)].sum())
 
     def batch(self, trips: Trips, asked: np.ndarray, states: States) -> Batch:
         pieces, first = Pieces.of(trips, self.settings.max_length), trips.first[trips.trip_of[asked], None]
@@ -66,14 +71,14 @@ class NextHop(Task):
         return heads.next_hop(self.model(batch.inputs).answers + heads.route(batch.route), batch.turns)
 
     def loss(self, batch: Batch) -> Tensor:
-        assert batch.taken is not None
+        assert batch.taken is not None and batch.weights is not None
         logits, heads = self.logits(batch), self.model.heads
-        loss = cross_entropy(logits, batch.taken, reduction="sum")
+        losses = cross_entropy(logits, batch.taken, reduction="none")
         if batch.taught is not None:
             divergence = distillation_loss(logits, batch.turns, batch.taught, self.settings.distil_temperature)
-            loss = loss + self.settings.distil_weight * divergence.sum()
+            losses = losses + self.settings.distil_weight * divergence
         penalty = heads.next_hop.keys.penalty() + heads.route.keys.penalty()
-        return loss / self.in_a_batch(self._examples) + penalty / self._examples
+        return (batch.weights * losses).sum() / self.in_a_batch(self._examples) + penalty / self._examples
 
     def probabilities(self, trips: Trips, asked: np.ndarray, states: States) -> np.ndarray:
         """Of each turn out of the visits that are marked True, in the order of `Network.turns`."""
@@ -86,25 +91,31 @@ class NextHop(Task):
         return np.concatenate(found)[np.argsort(np.concatenate(owners), kind="stable")]
 
     def score(self, part: Part) -> dict[str, Any]:
-        """The headline is each trip's last hop, as published; `every_hop` rests on many more."""
+        """The headline is each trip's last hop, as published. `every_hop` rests on many more.
+
+        Both count observed hops alone, which favours long roads, so `with_filled` adds those onto a filled road.
+        """
         trips, training = part.trips, self.city.training.trips
         links = trips.links(self.network)
-        asked = np.flatnonzero(scored := trips.hop_observed & (links >= 0))
+        asked = np.flatnonzero(scored := trips.observed & (links >= 0))
         question, _, link = self.network.turns(trips.roads[asked])
-        right, last = link == links[asked][question], ~trips.goes_on[asked + 1]
+        right, observed = link == links[asked][question], trips.hop_observed[asked]
+        last = observed & ~trips.goes_on[asked + 1]
+        subsets = {"every_hop": observed} | ({} if observed.all() else {"with_filled": np.ones_like(observed)})
 
         def figures(ranks: np.ndarray) -> dict[str, Any]:
-            return ranking_scores(ranks[right][last]) | {"every_hop": ranking_scores(ranks[right])}
+            others = {name: ranking_scores(ranks[right][subset]) for name, subset in subsets.items()}
+            return ranking_scores(ranks[right][last]) | others
 
-        counted = {"markov": training.goes_on, "markov_of_observed_hops": training.hop_observed}
-        if training.observed.all():
-            counted.popitem()
+        counted = {"markov": training.goes_on}
+        if not training.observed.all():
+            counted["markov_of_observed_hops"] = training.hop_observed
         baselines = {
             name: figures(markov_ranks(training, np.flatnonzero(hops), trips, asked, self.network))
             for name, hops in counted.items()
         }
         ours = figures(ranks_within(question, self.probabilities(trips, scored, part.history)))
-        return ours | {"questions": int(last.sum()), "hops": len(asked), "baselines": baselines}
+        return ours | {"questions": int(last.sum()), "hops": int(observed.sum()), "baselines": baselines}
 
     def predict(self, part: Part) -> pd.DataFrame:
         trips = part.trips

@@ -11,13 +11,12 @@ from torch.nn.functional import cross_entropy
 
 from ace.roads.batching import Pieces, shuffled
 from ace.roads.city import Part
-from ace.roads.model.units import BLANK, CLAS, REG, Inputs
+from ace.roads.model.units import BLANK, CLAS, REG, Inputs, log_seconds
 from ace.roads.states import States
 from ace.roads.tasks.base import Lesson, floats, known_error, mean_of
 from ace.roads.tasks.traffic_state import Imputation, MultiStep
 from ace.roads.trips import Trips
 
-TYPICAL_LOG_SECONDS = 3
 ROAD_WEIGHT = 0.4
 IGNORED = -100  # by cross_entropy
 
@@ -51,8 +50,8 @@ class MaskedTrips(Lesson):
         inputs = self.feeder.inputs(None, shown, states, about.repeat(2), np.tile([CLAS, REG], len(about)))
         visits = pieces.visits[about]
         roads, choices = trips.roads[visits], np.unique(self.feeder.neighbours.roads[trips.roads])
-        state = self.city.standard(states.at(roads, states.slot_of(trips.seconds[visits])))
-        values = np.column_stack([np.log1p(trips.durations[visits]) - TYPICAL_LOG_SECONDS, state])
+        state = self.city.standard(states.at(self.network.drawn[roads], states.slot_of(trips.seconds[visits])))
+        values = np.column_stack([log_seconds(trips.durations[visits]), state])
         following = np.where(trips.goes_on, np.searchsorted(choices, np.roll(trips.roads, -1)), IGNORED)[pieces.visits]
         return Batch(
             inputs, floats(values), *map(torch.from_numpy, (choices, np.searchsorted(choices, roads), following))

@@ -15,10 +15,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from ace.core.arrays import ragged_range
-from ace.roads.batching import Pieces, grouped, shuffled
+from ace.roads.batching import Pieces, at_most, grouped, shuffled
 from ace.roads.city import Part
 from ace.roads.model.heads import Turns, turns_from
 from ace.roads.model.units import CLAS, Inputs
+from ace.roads.reading.city import report_jumps
 from ace.roads.routing import Router, Routes, cheapest_routes, fill
 from ace.roads.scores import mean, ranks_within
 from ace.roads.states import States
@@ -30,6 +31,7 @@ RATES = (85, 90, 95)  # percent of visits masked
 TRAINING_RATES = (0.6, 1.0)
 WEIGHT = 4  # most turns are plain once the goal is known, so the loss would be small beside other tasks'
 MOST_SCORED = 2500
+MOST_CELLS = 50_000_000  # a batch's units times the roads, which bounds its tables of distances
 MOST_GAPS = 256  # answered at once
 
 
@@ -55,7 +57,8 @@ class Recovery(Task):
         return {name: Router(self.network, cost) for name, cost in costs.items()}
 
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
-        for trips in shuffled(part.trips, self.settings.batch_units, rng):
+        units = min(self.settings.batch_units, MOST_CELLS // len(self.network))
+        for trips in shuffled(part.trips, units, rng):
             kept = kept_visits(trips, rng.uniform(*TRAINING_RATES, len(trips)), rng)
             sparse, links = trips.keep(kept), trips.links(self.network)
             remaining = self._remaining(sparse, np.flatnonzero(sparse.goes_on))
@@ -113,7 +116,7 @@ class Recovery(Task):
 
     def score(self, part: Part) -> dict[str, Any]:
         rng = np.random.default_rng(0)
-        trips = part.trips.take(np.sort(rng.permutation(len(part.trips))[:MOST_SCORED]))
+        trips = at_most(part.trips, MOST_SCORED, rng)
         return {f"masked_{rate}": self._score(trips, kept_visits(trips, rate / 100, rng), part) for rate in RATES}
 
     def _score(self, trips: Trips, kept: np.ndarray, part: Part) -> dict[str, Any]:
@@ -121,18 +124,25 @@ class Recovery(Task):
         gaps = np.flatnonzero(sparse.goes_on)
         ends = sparse.roads[gaps], sparse.roads[gaps + 1]
         baselines = {name: route_scores(trips, kept, router.shortest(*ends)) for name, router in self.routers.items()}
-        others = {"questions": int((trips.observed & ~kept).sum()), "masked": mean(~kept), "baselines": baselines}
+        others = {
+            "questions": int((trips.observed & ~kept).sum()),
+            "masked": mean(~kept[trips.observed]),
+            "baselines": baselines,
+        }
         return route_scores(trips, kept, self.routes(sparse, part.history, sparse.goes_on)) | others
 
     def prepared(self, trips: Trips) -> Trips:
-        """Visits that the file marks as filled are worked out again."""
-        return trips.keep(trips.observed | trips.ends)
+        """Visits that the file marks as filled are worked out again, unless they lead back to the same road."""
+        kept = trips.observed | trips.ends
+        ends = trips.roads[kept]
+        return trips.keep(kept | (ends == np.roll(ends, -1))[np.cumsum(kept) - 1])
 
     def predict(self, part: Part) -> pd.DataFrame:
         """Visits that are linked already stay as they are."""
         sparse = part.trips
         wanted = sparse.goes_on & (sparse.links(self.network) < 0)
         trips = fill(sparse, np.flatnonzero(wanted), self.routes(sparse, part.history, wanted), self.network.sizes)
+        report_jumps(trips, self.network)
         columns = {"trip_id": trips.ids[trips.trip_of], "road_id": self.network.ids[trips.roads]}
         return pd.DataFrame(columns | {"time": self.city.times(trips.seconds), "recovered": ~trips.observed})
 
@@ -140,12 +150,15 @@ class Recovery(Task):
 def route_scores(trips: Trips, kept: np.ndarray, routes: Routes) -> dict[str, Any]:
     """Accuracy is the share of masked, observed visits whose road is on their gap's route.
 
-    A longer route would catch more, so precision is the share of its roads that were driven. F1 is a mean over roads.
+    A longer route would catch more, so precision is the share of its roads that were driven. Those that match a
+    filled visit are neither right nor wrong. F1 is a mean over the roads that were masked or guessed.
     """
     size = max(trips.roads.max(initial=0), routes[1].max(initial=0)) + 1
     driven = (np.cumsum(kept & trips.goes_on) - 1) * size + trips.roads
     guessed, scored = ragged_range(routes[0])[0] * size + routes[1], trips.observed & ~kept
-    found, right = np.isin(driven[scored], guessed), np.isin(guessed, driven[~kept])
+    found, wrong = np.isin(driven[scored], guessed), ~np.isin(guessed, driven[~kept])
     hits, misses = (np.bincount(trips.roads[scored], flags, size) for flags in (found, ~found))
-    errors, occurs = misses + np.bincount(routes[1], ~right, size), hits + misses > 0
-    return {"acc": mean(found), "precision": mean(right), "macro_f1": mean(hits[occurs] / (hits + errors / 2)[occurs])}
+    errors = misses + np.bincount(routes[1], wrong, size)
+    judged, occurs = wrong | np.isin(guessed, driven[scored]), hits + errors > 0
+    f1 = hits[occurs] / (hits + errors / 2)[occurs]
+    return {"acc": mean(found), "precision": mean(~wrong[judged]), "macro_f1": mean(f1)}

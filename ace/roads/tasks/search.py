@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +11,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from ace.core.arrays import unit_rows
 from ace.roads.baselines import overlap, road_sets
-from ace.roads.batching import by_trip, shuffled
+from ace.roads.batching import at_most, by_trip, shuffled
 from ace.roads.city import Part
 from ace.roads.scores import hit_rates
 from ace.roads.tasks.base import Task
 from ace.roads.tasks.whole_trips import WholeTrips, summarise, whole_trips
 from ace.roads.trips import Trips
+from ace.stays.chains import DAY_SECONDS
 
 # A query is a poor record of a trip: visits are lost or matched to the wrong road, and the clock and pace differ.
 DROPPED, MISMATCHED, SHIFT_SECONDS, PACE_SPREAD = 0.5, 0.15, 600, 0.2
+TIME_SHARE, CLOSE_SECONDS, HARMONICS = 0.3, 900, 40
 TEMPERATURE = 0.05
 MOST_SCORED = 5000
 SHOWN = 10
@@ -59,12 +63,27 @@ class Search(Task):
             return cross_entropy(queries @ trips.T / TEMPERATURE, torch.arange(len(trips), device=trips.device))
 
     def vectors(self, trips: Trips) -> np.ndarray:
-        return by_trip(trips, lambda some: normalize(summarise(self, self.here(whole_trips(self, some)))))
+        """The learned vector, beside one for the time of day: in training that would make the rivals too easy."""
+        routes = by_trip(trips, lambda some: normalize(summarise(self, self.here(whole_trips(self, some)))))
+        # The product of two trips' harmonics is a Gaussian of the time between them.
+        speeds = 2 * np.pi / DAY_SECONDS * np.arange(1, HARMONICS + 1)
+        angles, sizes = self._time_of_day(trips)[:, None] * speeds, np.exp(-((speeds * CLOSE_SECONDS) ** 2) / 4)
+        times = np.nan_to_num(unit_rows(np.hstack([sizes * np.sin(angles), sizes * np.cos(angles)])))
+        return np.hstack([(1 - TIME_SHARE) ** 0.5 * routes, TIME_SHARE**0.5 * times], dtype=np.float32)
+
+    def _time_of_day(self, trips: Trips) -> np.ndarray:
+        """Seconds from midnight to the middle of each trip, or its departure if that is all that is known."""
+        middle = self.city.times(trips.seconds[trips.first] + np.nan_to_num(trips.totals) / 2)
+        return np.asarray(3600 * middle.hour + 60 * middle.minute + middle.second, float)
+
+    @cached_property
+    def _own_vectors(self) -> np.ndarray:
+        return self.vectors(self.city.trips)
 
     def score(self, part: Part) -> dict[str, Any]:
         """Each trip is looked for, among the part's, by a perturbed copy."""
         rng = np.random.default_rng(0)
-        trips = part.trips.take(np.sort(rng.permutation(len(part.trips))[:MOST_SCORED]))
+        trips = at_most(part.trips, MOST_SCORED, rng)
         queries = self.perturbed(trips, rng)
 
         def figures(likeness: np.ndarray) -> dict[str, Any]:
@@ -72,13 +91,16 @@ class Search(Task):
             return hit_rates((likeness > own).sum(axis=1), (likeness == own).sum(axis=1) - 1)
 
         shared = overlap(road_sets(queries, len(self.network)), road_sets(trips, len(self.network)))
+        apart = np.abs(self._time_of_day(queries)[:, None] - self._time_of_day(trips))
+        timely = np.minimum(apart, DAY_SECONDS - apart) <= 1.5 * SHIFT_SECONDS
+        baselines = {"road_overlap": figures(shared), "overlap_at_like_times": figures(shared + timely)}
         ours = figures(self.vectors(queries) @ self.vectors(trips).T)
-        return ours | {"questions": len(trips), "baselines": {"road_overlap": figures(shared)}}
+        return ours | {"questions": len(trips), "baselines": baselines}
 
     def predict(self, part: Part, among: Trips | None = None) -> pd.DataFrame:
         """By default the matches are sought among the city's own trips."""
-        among = self.city.trips if among is None else among
-        queries, others = (torch.from_numpy(self.vectors(trips)) for trips in (part.trips, among))
+        others = torch.from_numpy(self._own_vectors if among is None else self.vectors(among))
+        queries, among = torch.from_numpy(self.vectors(part.trips)), self.city.trips if among is None else among
         shown = min(SHOWN, len(among))
         found = [(some @ others.T).topk(shown) for some in queries.split(max(MOST_PAIRS // len(among), 1))]
         similarity, match = (torch.cat(column).flatten().numpy() for column in zip(*found, strict=True))

@@ -16,15 +16,15 @@ from ace.roads.batching import ANSWERING_UNITS
 from ace.roads.city import City, Part
 from ace.roads.model.units import REG, Inputs, Units
 from ace.roads.schedule import steps_for_states
+from ace.roads.scores import error_scores
 from ace.roads.states import States
 from ace.roads.tasks.base import Task, floats, known_error
-from ace.series.scores import Errors
 
 PAST_UNITS = 4  # each holds its latest readings too
 HIDDEN_SHARE = 0.25
 FEWEST_READINGS = 50  # in each part
 MOST_SCORED = 100_000
-MOST_IMPUTED = 2_000_000
+MOST_IMPUTED = 1_000_000
 SLOTS_A_BATCH = 8
 SQUARED_SHARE = 0.02
 
@@ -42,13 +42,14 @@ class StateTask(Task):
 
     on_trips = False
     instructed = True  # False in the first stage
+    corrects = "last_value"  # the simple answer that the model starts from
 
     @classmethod
     def lacks(cls, city: City) -> str | None:
         if all(len(part.truth) >= FEWEST_READINGS for part in city.parts.values()):
             return None
-        if city.measured is None and city.network.lengths is None:
-            return "there are no traffic states, nor road lengths to work out speeds from"
+        if not city.measured and city.no_speeds:
+            return city.no_speeds
         return f"training, validation and test each need {FEWEST_READINGS} traffic readings"
 
     @property
@@ -71,14 +72,14 @@ class StateTask(Task):
 
     @abstractmethod
     def simple_answers(self, states: States, roads: np.ndarray, anchors: np.ndarray) -> dict[str, np.ndarray]:
-        """The baselines' (sequences,) answers. The model corrects the last of them."""
+        """The baselines' (sequences,) answers, by name."""
 
     def questions(self, part: Part, rng: np.random.Generator) -> Part:
         """The part with its history and truth as this task may use them."""
         return part
 
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
-        part = self.questions(part, rng)
+        part = self.questions(self.city.state_lesson(rng) if part is self.city.training else part, rng)
         truth, size = part.truth, max(self.settings.batch_units // len(self.offsets), 1)
         chosen = rng.choice(len(truth), min(len(truth), MOST_SCORED), replace=False)
         # Roads at one slot share their neighbours' work, so a batch is a few runs of them.
@@ -94,7 +95,7 @@ class StateTask(Task):
         units = Units(np.full(len(roads), length), roads.repeat(length), seconds, self.last_slots(anchors).ravel())
         about = (np.arange(len(roads))[:, None] * length + np.searchsorted(self.offsets, self.ahead)).ravel()
         inputs = self.feeder.inputs(self.name if self.instructed else None, units, states, about, REG)
-        *_, base = self.simple_answers(states, roads, anchors).values()
+        base = self.simple_answers(states, roads, anchors)[self.corrects]
         asked, truth = units.roads[about], self._truth(part, roads, anchors).ravel()
         values = np.stack([base.repeat(len(self.ahead)), self.city.mean_states[asked], truth])
         return Batch(inputs, torch.from_numpy(asked), *floats(self.city.standard(values)))
@@ -132,14 +133,10 @@ class StateTask(Task):
         roads, anchors = part.truth.roads[chosen], part.truth.slots[chosen]
         truth = self._truth(part, roads, anchors).T
 
-        def figures(answers: np.ndarray) -> dict[str, Any]:
-            errors = Errors(len(self.ahead))
-            errors.add(np.broadcast_to(answers, truth.shape), truth)
-            return {name: value for name, value in errors.summary().items() if name != "by_step" or len(truth) > 1}
-
-        simple = {"road_mean": self.city.mean_states[roads]} | self.simple_answers(part.history, roads, anchors)
-        baselines = {name: figures(simple[name]) for name in sorted(simple, key=lambda name: name != "last_value")}
-        return figures(self.answers(part, roads, anchors).T) | {"questions": len(roads), "baselines": baselines}
+        simple = self.simple_answers(part.history, roads, anchors) | {"road_mean": self.city.mean_states[roads]}
+        baselines = {name: error_scores(answers, truth) for name, answers in simple.items()}
+        ours = error_scores(self.answers(part, roads, anchors).T, truth)
+        return ours | {"questions": len(roads), "baselines": baselines}
 
     def _last_value(self, states: States, roads: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         last = states.around(roads, anchors - 1, np.zeros(1, int))[0][:, 0]
@@ -162,7 +159,7 @@ class OneStep(StateTask):
     def predict(self, part: Part) -> pd.DataFrame:
         """The slots after the history ends, for each road that it has."""
         states = part.history
-        roads, anchor = np.unique(states.roads), states.slots.max() + 1
+        roads, anchor = states.extent()
         values, ahead = self.answers(part, roads, np.full(len(roads), anchor)).T.ravel(), self.ahead.repeat(len(roads))
         return self._table(
             states, np.tile(roads, len(self.ahead)), anchor + ahead, step=ahead + 1, forecast=short_floats(values)
@@ -178,7 +175,7 @@ class MultiStep(OneStep):
 
 
 class Imputation(StateTask):
-    name = "imputation"
+    name, corrects = "imputation", "interpolation"
 
     @property
     def offsets(self) -> np.ndarray:
@@ -200,14 +197,14 @@ class Imputation(StateTask):
     def predict(self, part: Part) -> pd.DataFrame:
         """Every slot within the history that one of its roads has no reading for."""
         states = part.history
-        roads, first, last = np.unique(states.roads), int(states.slots.min()), int(states.slots.max())
-        if (gaps := len(roads) * (last - first + 1) - len(states)) > MOST_IMPUTED:
+        roads, steps = states.extent()
+        if (gaps := len(roads) * steps - len(states)) > MOST_IMPUTED:
             raise InputError(
                 f"The traffic states have {gaps:,} gaps, and at most {MOST_IMPUTED:,} are filled at once. "
                 "Give a shorter period with --states."
             )
-        missing = np.ones((last - first + 1, len(roads)), bool)
-        missing[states.slots - first, np.searchsorted(roads, states.roads)] = False
+        missing = np.ones((steps, len(roads)), bool)
+        missing[states.slots, np.searchsorted(roads, states.roads)] = False
         slots, road = np.nonzero(missing)
-        slots, roads = slots + first, roads[road]
+        roads = roads[road]
         return self._table(states, roads, slots, imputed=short_floats(self.answers(part, roads, slots)[:, 0]))

@@ -9,14 +9,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ace.roads.baselines import road_time_sums
 from ace.roads.batching import Pieces, by_trip, shuffled
 from ace.roads.city import City, Part
 from ace.roads.model.units import REG, Inputs
 from ace.roads.network import Network
+from ace.roads.scores import error_scores
 from ace.roads.states import States
 from ace.roads.tasks.base import NO_QUESTIONS, Task, floats, known_error
 from ace.roads.trips import Trips
-from ace.series.scores import Errors
 
 PRIOR_VISITS = 3
 WIDEST_LOG_RATIO = 4
@@ -85,15 +86,13 @@ class TravelTime(Task):
     def score(self, part: Part) -> dict[str, Any]:
         if not len(trips := _whole(part.trips, self.network)):
             return NO_QUESTIONS
-        summed = np.bincount(trips.trip_of, self.city.road_seconds()[trips.roads] * trips.goes_on) / 60
-
-        def figures(minutes: np.ndarray) -> dict[str, Any]:
-            errors = Errors(1)
-            errors.add(minutes[None], trips.totals[None] / 60)
-            return {name: value for name, value in errors.summary().items() if name != "by_step"}
-
-        others = {"unit": "minutes", "questions": len(trips), "baselines": {"mean_road_times": figures(summed)}}
-        return figures(self.minutes(trips, part.history)) | others
+        truth, simple = (
+            trips.totals[None] / 60,
+            road_time_sums(self.city, _whole(self.city.training.trips, self.network), trips),
+        )
+        baselines = {name: error_scores(seconds / 60, truth) for name, seconds in simple.items()}
+        ours = error_scores(self.minutes(trips, part.history), truth)
+        return ours | {"unit": "minutes", "questions": len(trips), "baselines": baselines}
 
     def predict(self, part: Part) -> pd.DataFrame:
         """Blank for a trip with a jump that the network has no route for."""
