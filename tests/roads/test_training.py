@@ -109,7 +109,7 @@ def test_trips_alone_give_their_own_traffic_states_in_bf16_too(town, brief, tmp_
 
 
 def test_one_model_beats_every_baseline_at_all_eight_tasks(tmp_path):
-    """A quarter of the benchmark's work. Its few hundred last hops are too few to judge by, so all hops are scored."""
+    """A small city and a short run. Next hop is judged on every hop; benchmarks.roads has the last hop too."""
     simulate_roads(tmp_path, RoadCitySettings(roads=200, drivers=30, days=14, seed=2))
     sizes = {"width": 64, "road_width": 32, "batch_units": 512, "horizon": 3, "learning_rate": 0.005}
     scores = roads.train(tmp_path, reconstruction_epochs=4, tuning_epochs=6, steps_per_task=50, **sizes).metrics
@@ -123,7 +123,6 @@ def test_one_model_beats_every_baseline_at_all_eight_tasks(tmp_path):
     for task in TASKS:
         measure = measures.get(task, lambda found: -found["mae"])
         margins[task] = measure(scores[task]) - max(map(measure, scores[task]["baselines"].values()))
-    print(margins)
     assert min(margins.values()) > 0, margins
 
 
