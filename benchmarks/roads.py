@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from ace import roads
+from ace.config import parse_assignments
 from ace.roads.model.backbone import first_backbone
 from ace.roads.model.bigcity import BIGCity
 from ace.roads.model.units import Feeder, Units
@@ -49,19 +50,19 @@ def simulated(folder, seed, **settings):
     city = folder / f"city-{seed}"
     if not city.exists():
         simulate_roads(city, RoadCitySettings(seed=seed))
-    report(f"Simulated city {seed}", city=city, out=city / "model", seed=seed)
+    report(f"Simulated city {seed}", city=city, out=city / "model", seed=seed, **settings)
 
 
-def chengdu(folder, seed, distil):
+def chengdu(folder, seed, **settings):
     inputs = {"city": Path(os.environ["ACE_DATA"]) / "chengdu", "trips": "routes_connected.csv"}
-    name = f"chengdu-{seed}" + "-distilled" * distil
-    report(name, **inputs, out=folder / name, seed=seed, distil=distil)
+    name = "-".join(["chengdu", str(seed), *settings])
+    report(name, **inputs, out=folder / name, seed=seed, **settings)
 
 
 def los_loop(folder, seed, **settings):
     data = Path(os.environ["ACE_DATA"]) / "los_loop"
     inputs = {"states": data / "los_speed.csv", "graph": data / "los_adj.csv", "start": "2012-03-01", "step": "5min"}
-    report(f"Los-loop {seed}", **inputs, out=folder / f"los-loop-{seed}", horizon=3, seed=seed)
+    report(f"Los-loop {seed}", **inputs, out=folder / f"los-loop-{seed}", horizon=3, seed=seed, **settings)
 
 
 def seconds(work, items):
@@ -77,7 +78,7 @@ def speed(folder, seed, **settings):
     for size in (700, 10_000):
         if not (path := folder / f"speed-{size}").exists():
             simulate_roads(path, RoadCitySettings(roads=size, days=3, seed=seed))
-        compare_passes(read_city(path, None, None, None, road_settings({})))
+        compare_passes(read_city(path, None, None, None, road_settings(settings)))
 
 
 def compare_passes(city):
@@ -118,7 +119,7 @@ if __name__ == "__main__":
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--folder", type=Path, default=Path("runs/road-benchmarks"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--distil", action="store_true", help="for chengdu")
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="settings of the model")
     arguments = parser.parse_args()
     for seed in arguments.seeds:
-        benchmarks[arguments.benchmark](arguments.folder, seed, distil=arguments.distil)
+        benchmarks[arguments.benchmark](arguments.folder, seed, **parse_assignments(arguments.set))
