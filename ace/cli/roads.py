@@ -73,7 +73,9 @@ def train(
 @app.command()
 def evaluate(
     directory: Folder,
-    trips: Annotated[str | None, Argument(help="Other trips to score on. Default: the test part.")] = None,
+    trips: Annotated[
+        str | None, Argument(metavar="TRIPS", help="Other trips to score on. Default: the test part.")
+    ] = None,
     states: States = None,
     start: Start = None,
     step: Step = None,
@@ -104,7 +106,9 @@ def predict(
         Option(help="next_hop, travel_time, classification, search, recovery, one_step, multi_step or imputation."),
     ],
     out: Annotated[Path, Option(metavar="FILE.csv", help="The table to write.")],
-    trips: Annotated[str | None, Argument(help="The trips to answer for; the three traffic tasks need none.")] = None,
+    trips: Annotated[
+        str | None, Argument(metavar="TRIPS", help="The trips to answer for; the three traffic tasks need none.")
+    ] = None,
     states: States = None,
     among: Annotated[str | None, Option(metavar="FILE", help="Trips to search. Default: the model's own.")] = None,
     start: Start = None,

@@ -24,7 +24,7 @@ from ace.roads.tasks.next_hop import NextHop
 from ace.roads.tasks.reconstruction import MaskedFuture, MaskedReadings, MaskedTrips
 
 
-class Turn(NamedTuple):
+class Exercise(NamedTuple):
     lesson: str
     batch: Any
 
@@ -36,23 +36,23 @@ class Course:
         self.lessons, self.city = {lesson.name: lesson for lesson in lessons}, city
         self.steps = {lesson.name: lesson.steps for lesson in lessons}
 
-    def training_batches(self, rng: np.random.Generator) -> Iterator[Turn]:
+    def training_batches(self, rng: np.random.Generator) -> Iterator[Exercise]:
         streams = {name: self._stream(name, rng) for name in self.steps}
         for _, name in sorted(((step + 0.5) / n, name) for name, n in self.steps.items() for step in range(n)):
             yield from islice(streams[name], 1)
 
-    def _stream(self, name: str, rng: np.random.Generator) -> Iterator[Turn]:
+    def _stream(self, name: str, rng: np.random.Generator) -> Iterator[Exercise]:
         batches = repeated(lambda: self.lessons[name].batches(self.city.training, rng), self.steps[name])
-        return (Turn(name, batch) for batch in batches)
+        return (Exercise(name, batch) for batch in batches)
 
-    def validation_batches(self) -> Iterator[Turn]:
+    def validation_batches(self) -> Iterator[Exercise]:
         for name, lesson in self.lessons.items():
             batches = lesson.batches(self.city.parts["validation"], np.random.default_rng(0))
-            yield from (Turn(name, batch) for batch in islice(batches, self.steps[name] // 5 + 1))
+            yield from (Exercise(name, batch) for batch in islice(batches, self.steps[name] // 5 + 1))
 
-    def losses(self, turn: Turn) -> Losses:
-        loss = self.lessons[turn.lesson].loss(turn.batch)
-        return {"loss": loss, turn.lesson: loss}
+    def losses(self, exercise: Exercise) -> Losses:
+        loss = self.lessons[exercise.lesson].loss(exercise.batch)
+        return {"loss": loss, exercise.lesson: loss}
 
 
 def train_stage(

@@ -71,11 +71,11 @@ def test_a_backbone_that_is_no_gpt2_is_refused(town, tmp_path):
 def test_a_run_that_was_cut_off_resumes_to_the_same_model(town, brief, town_model, tmp_path, monkeypatch):
     settings, losses, steps = brief | {"min_class_trips": 3, "distil": True}, stages.Course.losses, []
 
-    def failing(course, turn):
-        steps.append(turn.lesson)
+    def failing(course, exercise):
+        steps.append(exercise.lesson)
         if len(steps) == 50:
             raise KeyboardInterrupt
-        return losses(course, turn)
+        return losses(course, exercise)
 
     monkeypatch.setattr(stages.Course, "losses", failing)
     with pytest.raises(KeyboardInterrupt):
