@@ -40,9 +40,17 @@ def root(
     """Learn how people spend their days from mobile-phone stay data."""
 
 
+def _refuse_repeats(arguments: list[str]) -> None:
+    """The parser would keep the last value, and so drop a file unseen."""
+    names = [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
+    if repeated := [name for name in names if name != "--set" and names.count(name) > 1]:
+        raise InputError(f"{repeated[0]} is given twice. Give it once; a folder or pattern names several files.")
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 2 for bad input, 1 for any other failure that has a message, 130 after Ctrl-C."""
     try:
+        _refuse_repeats(sys.argv[1:] if arguments is None else arguments)
         with notices():
             app(arguments, prog_name="ace")
     except AceError as error:

@@ -122,6 +122,13 @@ def test_a_folder_without_an_experiment_is_refused(command, name):
     assert "holds no ACE experiment" in errors
 
 
+@pytest.mark.parametrize("again", [["--raster", "south.tif"], ["--raster=south.tif"]])
+def test_a_repeated_option_is_refused_and_not_dropped(command, again):
+    status, _, errors = command("run", "stays.csv", "--out", "run", "--raster", "north.tif", *again)
+    assert status == 2
+    assert "--raster is given twice" in errors
+
+
 def test_simulate_and_settings(command):
     assert command("simulate", "city", "--users", 20, "--set", "city_km=3", "--set", "days=2")[0] == 0
     assert len(pd.read_csv("city/truth.csv")) == 20
