@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 from statistics import median_high
@@ -24,9 +25,11 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 MAX_LINE_BYTES = 2_000_000
 SAMPLE_ROWS = 200
-ROWS_PER_BATCH = 250_000
+ROWS_PER_BATCH, CELLS_PER_BATCH = 250_000, 10_000_000
 MAX_ROWS_ABOVE_HEADER = 30
 LOOKS_LIKE_A_VALUE = re.compile(r"[-+]?\d[\d\s.,:/+TZeE-]*")
+
+CheckRows = Callable[[list[str], int], None]  # given the header and the rows so far; raises if they are too many
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ def _has_subheader(rows: list[list[str]]) -> bool:
 
 
 def read_delimited(
-    path: Path, name: str, keep: Callable[[str], bool], connection: duckdb.DuckDBPyConnection
+    path: Path, name: str, keep: Callable[[str], bool], check: CheckRows, connection: duckdb.DuckDBPyConnection
 ) -> tuple[pa.Table, Layout]:
     """The columns that `keep` accepts, as text."""
     layout = find_layout(path, name)
@@ -148,7 +151,7 @@ def read_delimited(
             parallel = getvariable('parallel'), hive_partitioning = false)
     """
     try:
-        cells = _run(query, path, connection)
+        cells = _run(query, path, partial(check, layout.header), connection)
     except (duckdb.Error, OSError) as error:
         if "unicode" in str(error).lower():
             raise _not_utf8(name) from None
@@ -166,15 +169,22 @@ def read_delimited(
     return cells.drop_columns(list(faults)).rename_columns([layout.header[index] for index in kept]), layout
 
 
-def _run(query: str, path: Path, connection: duckdb.DuckDBPyConnection) -> pa.Table:
+def _run(query: str, path: Path, check: Callable[[int], None], connection: duckdb.DuckDBPyConnection) -> pa.Table:
     """Only DuckDB's parallel reader lets go of what it has read, but only the other takes line breaks in cells."""
     # A query with parameters of its own is not streamed, and would hold the result twice.
     connection.execute("SET VARIABLE path = ?", [glob.escape(str(path.resolve()))])
 
+    def checked(batches: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+        rows = 0
+        for batch in batches:
+            check(rows := rows + len(batch))
+            yield batch
+
     def read(parallel: bool) -> pa.Table:
         connection.execute("SET VARIABLE parallel = ?", [parallel])
-        batches = connection.sql(query).to_arrow_reader(ROWS_PER_BATCH)
-        return gather(batches, batches.schema)
+        result = connection.sql(query)
+        batches = result.to_arrow_reader(min(ROWS_PER_BATCH, CELLS_PER_BATCH // len(result.columns)))
+        return gather(checked(batches), batches.schema)
 
     try:
         return read(parallel=True)

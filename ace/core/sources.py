@@ -18,12 +18,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ace.core.delimited import COMPRESSIONS, ROWS_PER_BATCH, SEPARATORS, connect, read_delimited
+from ace.core.delimited import COMPRESSIONS, ROWS_PER_BATCH, SEPARATORS, CheckRows, connect, read_delimited
 from ace.core.errors import InputError
 from ace.core.scratch import gather
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Keep = Callable[[str], bool]
+RowLimit = Callable[[list[str]], int]
 
 GEOMETRY = "geometry"
 TEXT_SUFFIXES = {".csv", ".tsv", ".tab", *COMPRESSIONS}
@@ -70,24 +71,34 @@ def source_name(source: Source, what: str) -> str:
     return f"The {what} {'(a DataFrame)' if isinstance(source, pd.DataFrame) else source}"
 
 
-def read_parts(source: Source, what: str, keep: Keep) -> Iterator[Part]:
+def read_parts(source: Source, what: str, keep: Keep, most_rows: RowLimit | None = None) -> Iterator[Part]:
+    """`most_rows(header)` limits the rows of all the files together. Reading stops as soon as it is passed."""
     if isinstance(source, pd.DataFrame):
         yield _from_frame(source, source_name(source, what), keep)
         return
-    root = Path(source).expanduser()
+    root, rows_before = Path(source).expanduser(), 0
+
+    def check_rows(header: list[str], rows: int) -> None:
+        if most_rows and rows_before + rows > (most := most_rows(header)):
+            raise InputError(
+                f"{source_name(source, what)} has too many rows: with these columns the limit is {most:,}. "
+                "Use a shorter period or a longer step."
+            )
+
     with connect() as connection:
         files = source_files(source, what)
         # Spark writes an empty file for a partition with no rows.
         for path in [path for path in files if path.stat().st_size] or files:
             name = source_name(path, what)
             try:
-                part = _from_file(path, name, keep, connection)
+                part = _from_file(path, name, keep, check_rows, connection)
             except (OSError, pa.ArrowException) as error:
                 raise InputError(f"{name} cannot be read: {error}") from None
+            rows_before += len(part.cells)
             yield _with_folder_keys(part, path.relative_to(root).parent if root.is_dir() else Path())
 
 
-def _from_file(path: Path, name: str, keep: Keep, connection: duckdb.DuckDBPyConnection) -> Part:
+def _from_file(path: Path, name: str, keep: Keep, check: CheckRows, connection: duckdb.DuckDBPyConnection) -> Part:
     suffix = path.suffix.lower()
     if suffix in UNREAD_SUFFIXES:
         raise InputError(f"{name} is a {suffix} file, which ACE does not read. Save it as 'CSV UTF-8' or Parquet.")
@@ -96,19 +107,20 @@ def _from_file(path: Path, name: str, keep: Keep, connection: duckdb.DuckDBPyCon
     if not path.is_file():
         raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file first.")
     if suffix in PARQUET_SUFFIXES:
-        return _from_parquet(path, name, keep)
+        return _from_parquet(path, name, keep, check)
     if suffix in GEO_SUFFIXES:
         return read_layer(path, name)
-    cells, layout = read_delimited(path, name, keep, connection)
+    cells, layout = read_delimited(path, name, keep, check, connection)
     form = f"text separated by {SEPARATORS[layout.separator]}"
     return Part(
         name, cells, layout.header, form + (f", header on row {layout.header_row + 1}" * bool(layout.header_row))
     )
 
 
-def _from_parquet(path: Path, name: str, keep: Keep) -> Part:
+def _from_parquet(path: Path, name: str, keep: Keep, check: CheckRows) -> Part:
     with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         header = file.schema_arrow.names
+        check(header, file.metadata.num_rows)
         geo = json.loads((file.schema_arrow.metadata or {}).get(b"geo", b"{}"))
         crs = geo.get("columns", {}).get(geo.get("primary_column"), {}).get("crs")
         names = {} if GEOMETRY in header else {geo.get("primary_column"): GEOMETRY}

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ace.core.errors import InputError
-from ace.core.sources import Part, Source, read_parts, source_name
+from ace.core.sources import Part, RowLimit, Source, read_parts, source_name
 from ace.core.tables import Table
 
 Grid: TypeAlias = Source | np.ndarray
@@ -56,12 +56,12 @@ def read_array(source: Grid, what: str) -> np.ndarray:
     return source
 
 
-def read_with_index(source: Source, what: str) -> list[Part]:
+def read_with_index(source: Source, what: str, most_rows: RowLimit | None = None) -> list[Part]:
     """Each file's cells, with a saved index as the column INDEX, and without other nameless, empty columns."""
     if isinstance(source, pd.DataFrame) and source.index.nlevels == 1 and not isinstance(source.index, pd.RangeIndex):
         named = source.index.name and source.index.name not in source.columns
         source = source.rename_axis(source.index.name if named else INDEX).reset_index()
-    return [_with_index(part) for part in read_parts(source, what, lambda name: True)]
+    return [_with_index(part) for part in read_parts(source, what, lambda name: True, most_rows)]
 
 
 def _with_index(part: Part) -> Part:

@@ -19,7 +19,7 @@ from ace.core.times import Times, is_clock_only, on_dates, read_times
 from ace.series import grids
 from ace.series.grids import INDEX, ROW, Grid
 from ace.series.settings import SeriesSettings
-from ace.series.timeline import place_times, refuse_too_large, shown_twice, stated_times
+from ace.series.timeline import MOST_READINGS, place_times, refuse_too_large, shown_twice, stated_times
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,16 @@ def read_rows(source: Grid, settings: SeriesSettings, most_nodes: int | None = N
     name = grids.name_of(source, WHAT)
     if grids.is_array(source):
         return _from_array(grids.read_array(source, WHAT), settings, name, most_nodes)
-    return rows_in(grids.read_with_index(source, WHAT), settings, name, most_nodes)
+    return rows_in(grids.read_with_index(source, WHAT, most_rows), settings, name, most_nodes)
+
+
+def most_rows(header: list[str]) -> int:
+    """A long table has a reading to a row. A wide one has one for each column but its index, date and time."""
+    return MOST_READINGS // (1 if _is_long(header) else max(len(header) - 3, 1))
+
+
+def _is_long(header: list[str]) -> bool:
+    return not set(map(name_key, header)).isdisjoint(map(name_key, NODE_NAMES))
 
 
 def with_gaps(values: np.ndarray, settings: SeriesSettings, name: str) -> np.ndarray:
@@ -116,7 +125,8 @@ def _from_array(array: np.ndarray, settings: SeriesSettings, name: str, most_nod
 
 def rows_in(parts: list[Part], settings: SeriesSettings, name: str, most_nodes: int | None = None) -> Rows:
     parts = [_with_header(part) for part in parts]
-    refuse_too_large(len(parts[0].cells), len(parts[0].header) - 1, name, most_nodes)
+    if not _is_long(parts[0].header):
+        refuse_too_large(len(parts[0].cells), len(parts[0].header) - 1, name, most_nodes)
     time_name = _time_name(parts[0])
     if time_name is None:
         return _without_times(parts, name)

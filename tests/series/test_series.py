@@ -144,3 +144,24 @@ def test_the_night_that_the_clocks_go_back(clean, tmp_path):
 def test_bad_series_are_refused_with_the_cause(clean, spoil, settings, message):
     with pytest.raises(InputError, match=message):
         read(spoil(clean), **settings)
+
+
+@pytest.fixture
+def limit(monkeypatch):
+    for module in ("series", "timeline"):
+        monkeypatch.setattr(f"ace.series.{module}.MOST_READINGS", 180)
+
+
+def test_a_long_table_may_reach_the_limit(clean, limit, tmp_path):
+    clean.reset_index().melt("time", var_name="node").to_csv(tmp_path / "long.csv", index=False)
+    assert read(tmp_path / "long.csv").shape == (30, 6)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_reading_stops_at_the_file_that_passes_the_limit(clean, limit, tmp_path, suffix):
+    table = clean.reset_index().melt("time", var_name="node")
+    for name, rows in (("a", table[:100]), ("b", table[:81])):
+        getattr(rows, f"to_{suffix}")(tmp_path / f"{name}.{suffix}", index=False)
+    (tmp_path / "c.parquet").write_text("damaged, but never opened")
+    with pytest.raises(InputError, match="too many rows: with these columns the limit is 180"):
+        read(tmp_path)

@@ -16,9 +16,9 @@ from ace.roads.states import States, key_of
 from ace.series import grids
 from ace.series.graphs import nodes_kept, read_graph
 from ace.series.grids import INDEX, Grid
-from ace.series.series import CONFLICT, Rows, own_zone, read_rows, rows_in, times_of, value_name, with_gaps
+from ace.series.series import CONFLICT, Rows, most_rows, own_zone, read_rows, rows_in, times_of, value_name, with_gaps
 from ace.series.settings import GraphSettings, SeriesSettings
-from ace.series.timeline import MOST_READINGS, place_times, stated_times, step_of
+from ace.series.timeline import place_times, stated_times, step_of
 from ace.stays.clock import Clock, known_zone
 
 WHAT = "table of traffic states"
@@ -78,7 +78,7 @@ def _read(source: Grid, settings: SeriesSettings) -> tuple[Rows, np.ndarray | No
     """The rows; and of a .dyna file, each one's slot if its `dyna_id` has to tell it, and what the readings are."""
     if grids.is_array(source):
         return read_rows(source, settings), None, None
-    parts, name = grids.read_with_index(source, WHAT), grids.name_of(source, WHAT)
+    parts, name = grids.read_with_index(source, WHAT, most_rows), grids.name_of(source, WHAT)
     if name_key("dyna_id") not in map(name_key, parts[0].header):
         return rows_in(parts, settings, name), None, None
     table = Table(parts, name)
@@ -98,11 +98,6 @@ def _check_dyna(table: Table) -> None:
     if table.find("type") and "trajectory" in map(str.lower, table.column("type").ids()[1]):
         raise InputError(
             f"{table.name} is of type trajectory: it holds trips, not traffic states. Give one of type state."
-        )
-    if len(table) > MOST_READINGS:
-        raise InputError(
-            f"{table.name} has {len(table):,} rows, and the limit is {MOST_READINGS:,}. "
-            "Use a shorter period or a longer step."
         )
 
 
