@@ -22,8 +22,8 @@ def markov_ranks(training: Trips, counted: np.ndarray, trips: Trips, asked: np.n
     taken, offered = training.roads[counted + 1].astype(np.uint64), network.links[link, 1].astype(np.uint64)
     counts = []
     for known, history in zip(_histories(training, counted), _histories(trips, asked), strict=True):
-        table, keys = np.sort((known + taken)[known > 0]), history[question] + offered
-        counts.append(np.searchsorted(table, keys, side="right") - np.searchsorted(table, keys))
+        seen, times = np.unique((known + taken)[known > 0], return_counts=True)
+        counts.append(np.append(times, 0)[pd.Index(seen).get_indexer(history[question] + offered)])
     return ranks_within(question, *reversed(counts))
 
 

@@ -1,6 +1,6 @@
 """Shortest routes between roads, and filling the gaps of trips with routes."""
 
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,6 @@ from ace.roads.trips import Trips
 
 # A gap's corridor holds the routes that cost at most this many times the least, plus this many typical roads.
 STRETCH, SLACK_ROADS = 1.5, 3
-FIRST_REACH_ROADS = 10
 MOST_CELLS = 1_000_000  # of a (gaps, roads) table
 
 Routes = tuple[np.ndarray, np.ndarray]
@@ -29,45 +28,40 @@ class Router:
         self.backward = self.onward.T.tocsr()
         self.gaps_at_once = max(MOST_CELLS // len(network), 1)
 
-    def horizon(self, least: np.ndarray) -> np.ndarray:
-        return STRETCH * least + SLACK_ROADS * self.typical
-
     def _search(
-        self, starts: np.ndarray, goals: np.ndarray, reach: Callable[[np.ndarray], np.ndarray]
+        self, graph: csr_array, sources: np.ndarray, targets: np.ndarray, wide: bool, ahead: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(gaps, roads) the least cost to the goal and the next road towards it, as far as `reach(least cost)`."""
-        costs, following = (np.empty((len(starts), len(self.network)), kind) for kind in (np.float32, np.int32))
-        pending, limit = np.arange(len(starts)), FIRST_REACH_ROADS * self.typical
-        while len(pending):
-            found = dijkstra(self.backward, indices=goals[pending], limit=limit, return_predecessors=True)
-            costs[pending], following[pending] = found
-            needed = reach(found[0][np.arange(len(pending)), starts[pending]])
-            # A search that stopped well short of its limit has found all that there is.
-            open_ended = (np.where(np.isfinite(found[0]), found[0], 0).max(axis=1) + self.costs.max()) > limit
-            further = (needed > limit) & open_ended
-            pending, limit = pending[further], min(2 * limit, needed[further].max(initial=0))
-        return costs, following
+        """(gaps, roads) the least cost and the road before, as far as the target or, if `wide`, the gap's horizon."""
+        from ace.roads.dijkstra import THREADS, search
+
+        costs, before = (np.empty((len(sources), len(self.network)), kind) for kind in (np.float32, np.int32))
+        arrays, unknown = (graph.indptr, graph.indices, graph.data), np.zeros(len(self.network), np.float32)
+        reach = (STRETCH, SLACK_ROADS * self.typical) if wide else (1.0, 0.0)
+
+        def search_some(first: int) -> None:
+            for gap in range(first, len(sources), THREADS):
+                ends, guide = (int(sources[gap]), int(targets[gap])), unknown if ahead is None else ahead[gap]
+                search(arrays, *ends, *reach, guide, costs[gap], before[gap])
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(search_some, range(THREADS)))
+        return costs, before
 
     def remaining(self, starts: np.ndarray, goals: np.ndarray) -> np.ndarray:
         """(gaps, roads) the least cost from each road to the goal; infinite beyond the gap's horizon."""
-        costs = self._search(starts, goals, self.horizon)[0]
-        least = costs[np.arange(len(starts)), starts]
-        costs[costs > np.where(np.isfinite(least), self.horizon(least), -1)[:, None]] = np.inf
-        return costs
+        return self._search(self.backward, goals, starts, wide=True)[0]
 
-    def corridor(self, starts: np.ndarray, remaining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def corridor(self, starts: np.ndarray, goals: np.ndarray, remaining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gap and the road, for every road on a route within its gap's horizon."""
-        horizon = self.horizon(np.nan_to_num(remaining[np.arange(len(starts)), starts], posinf=0))
-        spent = dijkstra(self.onward, indices=starts, limit=horizon.max(initial=0))
-        gap, road = np.nonzero(spent + remaining <= horizon[:, None])
-        return gap, road
+        spent = self._search(self.onward, starts, goals, wide=True, ahead=remaining)[0]
+        return np.divmod(np.flatnonzero(spent < np.inf), len(self.network))
 
     def shortest(self, starts: np.ndarray, goals: np.ndarray) -> Routes:
         ends, gap_of = np.unique(np.column_stack([goals, starts]), axis=0, return_inverse=True)
         found = [(np.empty(0, int), np.empty(0, int))]
         for first in range(0, len(ends), self.gaps_at_once):
             goal, start = ends[first : first + self.gaps_at_once].T
-            found.append(_follow(self._search(start, goal, lambda least: least)[1], start))
+            found.append(_follow(self._search(self.backward, goal, start, wide=False)[1], start))
         counts, roads = map(np.concatenate, zip(*found, strict=True))
         gap, position = ragged_range(counts[gap_of])
         return counts[gap_of], roads[(np.cumsum(counts) - counts)[gap_of][gap] + position]

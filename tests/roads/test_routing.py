@@ -35,7 +35,7 @@ def test_shortest_routes_are_those_of_networkx(maze):
 def test_a_corridor_holds_the_roads_of_every_route_within_the_horizon(maze):
     network, graph, starts, goals = maze
     router, cost = Router(network, network.lengths), nx.floyd_warshall_numpy(graph)
-    gap, road = router.corridor(starts, router.remaining(starts, goals))
+    gap, road = router.corridor(starts, goals, router.remaining(starts, goals))
     for number, (start, goal) in enumerate(zip(starts, goals, strict=True)):
         through = cost[start] + cost[:, goal]
         expected = np.isfinite(through) & (through <= 1.5 * cost[start, goal] + 3 * network.lengths.mean())

@@ -109,7 +109,7 @@ class Recovery(Task):
 
     def _decode(self, sparse: Trips, gaps: np.ndarray, hidden: Tensor) -> Routes:
         starts, goals, remaining = sparse.roads[gaps], sparse.roads[gaps + 1], self._remaining(sparse, gaps)
-        turns = self._turns(*self.routers["shortest_path"].corridor(starts, remaining[0]), remaining)
+        turns = self._turns(*self.routers["shortest_path"].corridor(starts, goals, remaining[0]), remaining)
         logits = self.model.heads.recovery(hidden, self.here(turns))
         surprise = 1e-6 - logits.log_softmax(1).cpu()[turns.choice, turns.rank].numpy()
         return cheapest_routes(self.network, turns.question.numpy(), turns.link.numpy(), surprise, starts, goals)
