@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 
 from ace.roads.distillation import distillation_loss
+from ace.roads.habits import Habits
 from ace.roads.model.graph import GraphEncoder, Neighbourhood, Neighbours
 from ace.roads.model.heads import turns_from
 
@@ -75,10 +76,36 @@ def test_a_recovered_route_is_connected(tasks, town_data):
     assert (table.time.diff().shift(-1).dt.total_seconds()[same] >= 0).all()
 
 
+@pytest.mark.parametrize("own_left_out", [False, True])
+def test_habits_are_plain_counts(trips_of, own_left_out):
+    rng = np.random.default_rng(0)
+    paths, classes = [rng.integers(12, size=size) for size in rng.integers(1, 7, 30)], np.arange(30) % 7 % 4
+    found = Habits(trips_of(*paths), classes, 13).evidence(trips_of(*paths), classes if own_left_out else None)
+    for trip, label, kind in np.ndindex(found.shape):
+        uses = [(set(path), {path[0]}, {path[-1]})[kind] for path in paths]
+        others = [uses[other] for other in np.flatnonzero(classes == label) if other != trip or not own_left_out]
+        counts = np.array([sum(road in used for used in others) for road in uses[trip]])
+        expected = np.log(1 + counts / (classes == label).mean()).sum() / len(counts) ** 0.5
+        assert found[trip, label, kind] == pytest.approx(expected, rel=1e-5)
+
+
+def test_turns_are_measured_against_the_trips_course(tasks, town_data):
+    network, trips = town_data.network, town_data.trips.take(town_data.trips.counts.argmax(keepdims=True))
+    turns = tasks["next_hop"].batch(trips, np.array([7]), town_data.training.history).turns
+    points = network.vertices @ [np.cos(np.radians(network.vertices[:, 1].mean())), 1j]
+    lines = np.split(points, np.cumsum(network.vertex_counts))
+    for link, features in zip(turns.link, turns.features, strict=True):
+        line = lines[network.links[link, 1]]
+        courses = [lines[trips.roads[7]][-1] - lines[trips.roads[earlier]][-1] for earlier in (5, 2, 0)]
+        angles = np.angle((line[-1] - line[0]) / np.array(courses))
+        assert features.view(3, 2).numpy() == pytest.approx(np.column_stack([np.cos(angles), np.sin(angles)]), abs=1e-4)
+
+
 def test_the_distillation_loss_follows_its_definition(network_of):
     torch.manual_seed(0)
     network = network_of([(0, 1), (0, 2), (0, 3), (1, 2), (1, 3)], np.ones(4))
-    turns, taught = turns_from(network, np.arange(2), np.arange(2)), torch.tensor([0.2, 0.2, 0.0, 1e-4, 3e-4])
+    turns = turns_from(network, np.arange(2), np.arange(2), np.empty((5, 0)))
+    taught = torch.tensor([0.2, 0.2, 0.0, 1e-4, 3e-4])
     logits = torch.randn(2, 3).index_put((torch.tensor(1), torch.tensor(2)), torch.tensor(-torch.inf)).requires_grad_()
     losses = distillation_loss(logits, turns, taught, 2)
     for loss, row, odds in zip(losses, logits, taught.split([3, 2]), strict=True):

@@ -72,6 +72,14 @@ def test_classification_and_search(tasks, part, name, method):
     assert not same(answer(scrambled(trips, trips.ends)), answer(trips))
 
 
+def test_a_training_trip_is_not_among_its_own_classs_habits(tasks, town_data):
+    task, parts = tasks["classification"], (town_data.training, replace(town_data.training))
+    learned, counted = (next(task.batches(part, np.random.default_rng(0))) for part in parts)
+    own = torch.nn.functional.one_hot(learned.classes, len(town_data.classes)).bool()
+    assert (learned.habits[own] < counted.habits[own]).all()
+    assert same(learned.habits[~own], counted.habits[~own])
+
+
 def test_a_search_query_shares_no_time_with_its_trip(tasks, part):
     trip = part.trips.take(part.trips.counts.argmax(keepdims=True))
     query = tasks["search"].perturbed(trip, np.random.default_rng(0))

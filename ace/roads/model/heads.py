@@ -13,7 +13,8 @@ from ace.roads.network import Network
 
 KEY_WIDTH = 32
 RECENT_ROADS = 6
-DETOUR_FEATURES = 8
+DETOUR_FEATURES, COURSE_FEATURES = 8, 6
+FIRST_HABIT_WEIGHTS = (0.1, 0.7, 0.7)  # for a trip's roads, its first and its last
 SEARCH_WIDTH = 128
 KEY_GAIN = 10  # a road's key is seldom in a batch, so it needs larger steps than the rest
 KEY_PENALTY = 0.1
@@ -56,9 +57,8 @@ class Turns(NamedTuple):
     features: Tensor  # (turns, features) what the task adds
 
 
-def turns_from(network: Network, roads: np.ndarray, questions: np.ndarray, features: np.ndarray | None = None) -> Turns:
+def turns_from(network: Network, roads: np.ndarray, questions: np.ndarray, features: np.ndarray) -> Turns:
     choice, rank, link = network.turns(roads)
-    features = np.empty((len(link), 0), np.float32) if features is None else features
     shape = [len(roads), int(rank.max(initial=0)) + 1]
     return Turns(shape, *map(torch.from_numpy, (questions[choice], choice, rank, link, features)))
 
@@ -68,7 +68,7 @@ class TurnHead(nn.Module):
 
     described: Tensor
 
-    def __init__(self, network: Network, width: int, counts: np.ndarray, features: int = 0) -> None:
+    def __init__(self, network: Network, width: int, counts: np.ndarray, features: int) -> None:
         """`counts` is how often training trips take each link, which is where the head starts from."""
         super().__init__()
         before, after = road_shapes(network)[network.links.T]
@@ -156,7 +156,8 @@ class Heads(nn.Module):
         self.time_and_state = mlp(width, width, 2)
         self.state, self.travel_time = StateHead(roads, width), RoadHead(roads, width)
         self.route = RouteKeys(roads, width)
-        self.next_hop = TurnHead(network, width, city.turn_counts())
+        self.next_hop = TurnHead(network, width, city.turn_counts(), COURSE_FEATURES)
         self.recovery = TurnHead(network, width, city.turn_counts(), DETOUR_FEATURES)
         self.classification = TripHead(roads, width, max(len(city.classes), 1))
+        self.habit_weights = nn.Parameter(torch.tensor(FIRST_HABIT_WEIGHTS))
         self.search = TripHead(roads, width, SEARCH_WIDTH)

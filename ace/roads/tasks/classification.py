@@ -1,6 +1,7 @@
 """Whose trip it is, or which other class it belongs to."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.nn.functional import cross_entropy
 from ace.roads.baselines import class_likeness
 from ace.roads.batching import at_most, by_trip, shuffled
 from ace.roads.city import City, Part
+from ace.roads.habits import Habits
 from ace.roads.scores import class_scores
 from ace.roads.tasks.base import NO_QUESTIONS, Task
 from ace.roads.tasks.whole_trips import WholeTrips, summarise, whole_trips
@@ -23,7 +25,8 @@ MOST_SCORED = 5000
 
 class Batch(NamedTuple):
     trips: WholeTrips
-    classes: Tensor
+    habits: Tensor  # (trips, classes, 3)
+    classes: Tensor | None = None
 
 
 class Classification(Task):
@@ -44,19 +47,31 @@ class Classification(Task):
     def _known(self, trips: Trips) -> Trips:
         return trips.take(np.flatnonzero(self._classes(trips) >= 0))
 
+    @cached_property
+    def habits(self) -> Habits:
+        training = self._known(self.city.training.trips)
+        return Habits(training, self._classes(training), len(self.network))
+
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
         for trips in shuffled(self._known(part.trips), self.settings.batch_units, rng):
-            yield Batch(whole_trips(self, self.untimed(trips, rng)), torch.from_numpy(self._classes(trips)))
+            classes = self._classes(trips)
+            habits = self.habits.evidence(trips, classes if part is self.city.training else None)
+            yield Batch(whole_trips(self, self.untimed(trips, rng)), *map(torch.from_numpy, (habits, classes)))
+
+    def logits(self, batch: Batch) -> Tensor:
+        return summarise(self, batch.trips) + (batch.habits * self.model.heads.habit_weights).sum(-1)
 
     def loss(self, batch: Batch) -> Tensor:
+        assert batch.classes is not None
         typical = self.in_a_batch(len(self.city.training.trips))
-        return cross_entropy(summarise(self, batch.trips), batch.classes, reduction="sum") / typical
+        return cross_entropy(self.logits(batch), batch.classes, reduction="sum") / typical
 
     def probabilities(self, trips: Trips) -> np.ndarray:
         return by_trip(trips, self._probabilities)
 
     def _probabilities(self, trips: Trips) -> Tensor:
-        return summarise(self, self.here(whole_trips(self, trips))).softmax(1)
+        batch = Batch(whole_trips(self, trips), torch.from_numpy(self.habits.evidence(trips)))
+        return self.logits(self.here(batch)).softmax(1)
 
     def score(self, part: Part) -> dict[str, Any]:
         trips = at_most(self._known(part.trips), MOST_SCORED, np.random.default_rng(0))

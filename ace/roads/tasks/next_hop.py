@@ -10,11 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from ace.core.arrays import unit_rows
 from ace.roads.baselines import markov_ranks
 from ace.roads.batching import ANSWERING_UNITS, Pieces, grouped, shuffled
 from ace.roads.city import City, Part
 from ace.roads.distillation import Teacher, distillation_loss
 from ace.roads.model.heads import RECENT_ROADS, Turns, turns_from
+from ace.roads.model.tokenizer import road_shapes
 from ace.roads.model.units import CLAS, Inputs
 from ace.roads.scores import ranking_scores, ranks_within
 from ace.roads.states import States
@@ -62,9 +64,21 @@ class NextHop(Task):
         pieces, first = Pieces.of(trips, self.settings.max_length), trips.first[trips.trip_of[asked], None]
         about = np.searchsorted(pieces.visits, asked)
         inputs = self.feeder.inputs(self.name, pieces.units(states), states, about, CLAS, causal=True)
-        turns = turns_from(self.network, trips.roads[asked], np.arange(len(asked)))
-        route = np.hstack([np.maximum(asked[:, None] - np.arange(RECENT_ROADS), first), first])
-        return Batch(inputs, turns, torch.from_numpy(trips.roads[route]))
+        route = trips.roads[np.hstack([np.maximum(asked[:, None] - np.arange(RECENT_ROADS), first), first])]
+        turns = turns_from(self.network, route[:, 0], np.arange(len(asked)), self._courses(route))
+        return Batch(inputs, turns, torch.from_numpy(route))
+
+    @cached_property
+    def _shapes(self) -> np.ndarray:
+        return road_shapes(self.network)
+
+    def _courses(self, route: np.ndarray) -> np.ndarray:
+        """Each turn's cosine and sine to the course from two roads back, five back and the first. Trips hold course."""
+        question, _, link = self.network.turns(route[:, 0])
+        east, north = self._shapes[self.network.links[link, 1], :2].T
+        courses = (unit_rows(self._shapes[route[:, 0], 2:4] - self._shapes[route[:, back], 2:4]) for back in (2, 5, -1))
+        pairs = (course[question].T for course in courses)
+        return np.column_stack([side for x, y in pairs for side in (x * east + y * north, x * north - y * east)])
 
     def logits(self, batch: Batch) -> Tensor:
         heads = self.model.heads
