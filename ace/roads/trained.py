@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,10 @@ class RoadModel:
         merged, feeder = deepcopy(self.model), Feeder(self.city)
         merged.backbone.gpt2.merge_adapter()
         return {name: TASKS[name](merged, feeder) for name in self.tasks}
+
+    @property
+    def _search(self) -> Search | None:
+        return cast(Search | None, self._tasks.get(Search.name))
 
     @torch.no_grad()
     def score(self, part: Part, names: list[str], progress: Progress = silent) -> dict[str, Any]:
@@ -113,6 +117,7 @@ class RoadModel:
         raise InputError(f"{fault} Its tasks are {', '.join(self.tasks)}.")
 
 
+@torch.no_grad()
 def save(trained: RoadModel, folder: Path, fingerprint: str) -> None:
     city = trained.city
     content = {
@@ -123,6 +128,7 @@ def save(trained: RoadModel, folder: Path, fingerprint: str) -> None:
         "states": city.measured and _packed(city.measured),
         "backbone": asdict(trained.model.blueprint),
         "model": {name: value.cpu() for name, value in trained.model.state_dict().items()},
+        "routes": torch.from_numpy(search.own_routes) if (search := trained._search) else None,
         "tasks": trained.tasks,
         "metrics": trained.metrics,
         "history": trained.history,
@@ -141,8 +147,11 @@ def load(folder: str | os.PathLike[str], device: str = "auto") -> RoadModel:
         )
         model = BIGCity(city, Blueprint(**content["backbone"]), {})
         model.load_state_dict(content["model"])
-        saved = [content[key] for key in ("tasks", "metrics", "history")]
-    return RoadModel(city, model.to(resolve_device(device)).eval(), *saved)
+        saved, routes = [content[key] for key in ("tasks", "metrics", "history")], content["routes"]
+    trained = RoadModel(city, model.to(resolve_device(device)).eval(), *saved)
+    if trained._search:
+        trained._search.own_routes = routes.numpy()
+    return trained
 
 
 def plain_fields(arrays: Any) -> dict[str, Any]:

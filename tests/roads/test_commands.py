@@ -9,6 +9,7 @@ from ace import roads
 from ace.cli.main import main
 from ace.core.files import read_json
 from ace.roads.tasks import TASKS
+from ace.roads.tasks.search import Search
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +87,14 @@ def test_answers_make_sense(town_model, own):
     assert recovered[~recovered.recovered].road_id.astype(int).tolist() == ends.path.explode().tolist()
     assert recovered.time[0] == pd.Timestamp(own.tlist.iloc[0][0], unit="s", tz="UTC")
     assert model.predict("travel_time", recovered).minutes.gt(0).all()
+
+
+def test_a_search_encodes_its_queries_alone_and_finds_the_same(town, town_model, monkeypatch):
+    model, queries = roads.load(town_model), pd.read_csv(town / "trips.csv", sep=";")[:5]
+    afresh, encoded, routes = model.predict("search", queries, among=town / "trips.csv"), [], Search.routes
+    monkeypatch.setattr(Search, "routes", lambda task, trips: encoded.append(len(trips)) or routes(task, trips))
+    assert model.predict("search", queries).similarity.tolist() == pytest.approx(afresh.similarity.tolist(), abs=1e-3)
+    assert encoded == [5]
 
 
 def test_from_sensors_to_forecasts_and_filled_gaps(command, brief):

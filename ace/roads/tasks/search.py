@@ -62,12 +62,21 @@ class Search(Task):
         with torch.autocast(queries.device.type, enabled=False):
             return cross_entropy(queries @ trips.T / TEMPERATURE, torch.arange(len(trips), device=trips.device))
 
+    def routes(self, trips: Trips) -> np.ndarray:
+        return by_trip(trips, lambda some: normalize(summarise(self, self.here(whole_trips(self, some)))))
+
+    @cached_property
+    def own_routes(self) -> np.ndarray:
+        """Of all the city's trips. They are saved with the model, so that a search encodes only its queries."""
+        return self.routes(self.city.trips).astype(np.float16)
+
     def vectors(self, trips: Trips) -> np.ndarray:
         """The learned vector, beside one for the time of day: in training that would make the rivals too easy."""
-        routes = by_trip(trips, lambda some: normalize(summarise(self, self.here(whole_trips(self, some)))))
+        routes = self.own_routes.astype(np.float32) if trips is self.city.trips else self.routes(trips)
         # The product of two trips' harmonics is a Gaussian of the time between them.
         speeds = 2 * np.pi / DAY_SECONDS * np.arange(1, HARMONICS + 1)
-        angles, sizes = self._time_of_day(trips)[:, None] * speeds, np.exp(-((speeds * CLOSE_SECONDS) ** 2) / 4)
+        angles = (self._time_of_day(trips)[:, None] * speeds).astype(np.float32)
+        sizes = np.exp(-((speeds * CLOSE_SECONDS) ** 2) / 4, dtype=np.float32)
         times = np.nan_to_num(unit_rows(np.hstack([sizes * np.sin(angles), sizes * np.cos(angles)])))
         return np.hstack([(1 - TIME_SHARE) ** 0.5 * routes, TIME_SHARE**0.5 * times], dtype=np.float32)
 
