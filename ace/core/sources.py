@@ -73,29 +73,34 @@ def source_name(source: Source, what: str) -> str:
 
 def read_parts(source: Source, what: str, keep: Keep, most_rows: RowLimit | None = None) -> Iterator[Part]:
     """`most_rows(header)` limits the rows of all the files together. Reading stops as soon as it is passed."""
-    if isinstance(source, pd.DataFrame):
-        yield _from_frame(source, source_name(source, what), keep)
-        return
-    root, rows_before = Path(source).expanduser(), 0
+    rows_before = 0
+    keys: dict[str, str] = {}
 
     def check_rows(header: list[str], rows: int) -> None:
-        if most_rows and rows_before + rows > (most := most_rows(header)):
+        if most_rows and rows_before + rows > (most := most_rows(list(dict.fromkeys([*header, *keys])))):
             raise InputError(
                 f"{source_name(source, what)} has too many rows: with these columns the limit is {most:,}. "
                 "Use a shorter period or a longer step."
             )
 
+    if isinstance(source, pd.DataFrame):
+        part = _from_frame(source, source_name(source, what), keep)
+        check_rows(part.header, len(source))
+        yield part
+        return
+    root = Path(source).expanduser()
     with connect() as connection:
         files = source_files(source, what)
         # Spark writes an empty file for a partition with no rows.
         for path in [path for path in files if path.stat().st_size] or files:
-            name = source_name(path, what)
+            name, folders = source_name(path, what), path.relative_to(root).parent.parts if root.is_dir() else ()
+            keys = dict(folder.split("=", 1) for folder in folders if "=" in folder)
             try:
                 part = _from_file(path, name, keep, check_rows, connection)
             except (OSError, pa.ArrowException) as error:
                 raise InputError(f"{name} cannot be read: {error}") from None
             rows_before += len(part.cells)
-            yield _with_folder_keys(part, path.relative_to(root).parent if root.is_dir() else Path())
+            yield _with_folder_keys(part, keys)
 
 
 def _from_file(path: Path, name: str, keep: Keep, check: CheckRows, connection: duckdb.DuckDBPyConnection) -> Part:
@@ -193,9 +198,9 @@ def _is_best_as_text(values: pd.Series) -> bool:
     return values.dtype == object and pd.api.types.infer_dtype(values) not in ("bytes", "floating", "timedelta")
 
 
-def _with_folder_keys(part: Part, folder: Path) -> Part:
+def _with_folder_keys(part: Part, keys: dict[str, str]) -> Part:
     """Spark and Arrow move a partitioning column out of the files, into folders named `column=value`."""
-    for column, _, value in (name.partition("=") for name in folder.parts if "=" in name):
+    for column, value in keys.items():
         if column not in part.header:
             cell = pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value), pa.string())
             cells = part.cells.append_column(column, pa.repeat(cell, len(part.cells)))

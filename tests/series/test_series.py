@@ -153,8 +153,13 @@ def limit(monkeypatch):
 
 
 def test_a_long_table_may_reach_the_limit(clean, limit, tmp_path):
-    clean.reset_index().melt("time", var_name="node").to_csv(tmp_path / "long.csv", index=False)
-    assert read(tmp_path / "long.csv").shape == (30, 6)
+    table = clean.reset_index().melt("time", var_name="node").assign(flow=1, occupancy=2, lanes=3)
+    table.to_csv(tmp_path / "long.csv", index=False)
+    table.to_parquet(tmp_path / "by_node", partition_cols=["node"], index=False)
+    for source in (table, tmp_path / "long.csv", tmp_path / "by_node"):
+        assert read(source, channel="value").shape == (30, 6)
+    with pytest.raises(InputError, match="too many rows"):
+        read(pd.concat([table, table[:1]]), channel="value")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
