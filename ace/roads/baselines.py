@@ -50,6 +50,10 @@ def road_sets(trips: Trips, roads: int) -> csr_array:
     return csr_array((np.ones(len(trips.roads), np.float32), (trips.trip_of, trips.roads)), (len(trips), roads)).sign()
 
 
+def one_hot(groups: np.ndarray) -> csr_array:
+    return csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+
+
 def overlap(queries: csr_array, others: csr_array) -> np.ndarray:
     """(queries, others) the Jaccard index of their roads."""
     shared = (queries @ others.T).toarray()
@@ -61,7 +65,6 @@ def class_likeness(training: Trips, classes: np.ndarray, trips: Trips, roads: in
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import normalize
 
-    members = csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
-    profiles = members @ road_sets(training, roads)
+    profiles = one_hot(classes).T.tocsr() @ road_sets(training, roads)
     weigh = TfidfTransformer(sublinear_tf=True).fit(profiles).transform
     return normalize((weigh(road_sets(trips, roads)) @ weigh(profiles).T).toarray(), "l1")

@@ -3,15 +3,17 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from ace.roads.baselines import road_sets
+from ace.roads.baselines import one_hot, road_sets
 from ace.roads.trips import Trips
 
 
 class Habits:
     def __init__(self, training: Trips, classes: np.ndarray, roads: int) -> None:
         self.roads, self.shares = roads, np.bincount(classes) / len(classes)
-        members = csr_array((np.ones(len(classes)), (np.arange(len(classes)), classes)))
-        self.counts = [(used.T @ members).tocsr().sorted_indices() for used in self._uses(training)]
+        # A journey counts once, with all its pieces and copies.
+        (_, its_class), journey = np.unique([training.journeys, classes], axis=1, return_inverse=True)
+        pieces, members = one_hot(journey).T, one_hot(its_class)
+        self.counts = [((pieces @ used).sign().T @ members).tocsr() for used in self._uses(training)]
 
     def _uses(self, trips: Trips) -> list[csr_array]:
         """(trips, roads) ones for all of each trip's roads, for its first, and for its last."""
@@ -21,7 +23,7 @@ class Habits:
     def evidence(self, trips: Trips, counted_as: np.ndarray | None = None) -> np.ndarray:
         """(trips, classes, 3) naive Bayes log odds, over the root of the number of roads, as those are not independent.
 
-        For training trips, `counted_as` has their classes. Each is taken out of the counts, or it would find itself.
+        For training trips, `counted_as` has their classes. Each one's journey is left out, or it would find itself.
         """
         found = []
         for used, counts in zip(self._uses(trips), self.counts, strict=True):

@@ -93,7 +93,9 @@ def test_a_search_encodes_its_queries_alone_and_finds_the_same(town, town_model,
     model, queries = roads.load(town_model), pd.read_csv(town / "trips.csv", sep=";")[:5]
     afresh, encoded, routes = model.predict("search", queries, among=town / "trips.csv"), [], Search.routes
     monkeypatch.setattr(Search, "routes", lambda task, trips: encoded.append(len(trips)) or routes(task, trips))
-    assert model.predict("search", queries).similarity.tolist() == pytest.approx(afresh.similarity.tolist(), abs=1e-3)
+    found = model.predict("search", queries).similarity
+    assert found.tolist() == pytest.approx(afresh.similarity.tolist(), abs=1e-3)
+    assert found[::10].tolist() == [1] * 5
     assert encoded == [5]
 
 

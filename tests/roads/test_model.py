@@ -77,10 +77,11 @@ def test_a_recovered_route_is_connected(tasks, town_data):
 
 
 @pytest.mark.parametrize("own_left_out", [False, True])
-def test_habits_are_plain_counts(trips_of, own_left_out):
+def test_habits_are_plain_counts_of_journeys(trips_of, own_left_out):
     rng = np.random.default_rng(0)
     paths, classes = [rng.integers(12, size=size) for size in rng.integers(1, 7, 30)], np.arange(30) % 7 % 4
-    found = Habits(trips_of(*paths), classes, 13).evidence(trips_of(*paths), classes if own_left_out else None)
+    with_copies = trips_of(*paths).take(np.tile(np.arange(30), 2))
+    found = Habits(with_copies, np.tile(classes, 2), 13).evidence(trips_of(*paths), classes if own_left_out else None)
     for trip, label, kind in np.ndindex(found.shape):
         uses = [(set(path), {path[0]}, {path[-1]})[kind] for path in paths]
         others = [uses[other] for other in np.flatnonzero(classes == label) if other != trip or not own_left_out]

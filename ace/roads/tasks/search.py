@@ -72,7 +72,7 @@ class Search(Task):
 
     def vectors(self, trips: Trips) -> np.ndarray:
         """The learned vector, beside one for the time of day: in training that would make the rivals too easy."""
-        routes = self.own_routes.astype(np.float32) if trips is self.city.trips else self.routes(trips)
+        routes = unit_rows(self.own_routes.astype(np.float32)) if trips is self.city.trips else self.routes(trips)
         # The product of two trips' harmonics is a Gaussian of the time between them.
         speeds = 2 * np.pi / DAY_SECONDS * np.arange(1, HARMONICS + 1)
         angles = (self._time_of_day(trips)[:, None] * speeds).astype(np.float32)
