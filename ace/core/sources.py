@@ -99,6 +99,7 @@ def read_parts(source: Source, what: str, keep: Keep, most_rows: RowLimit | None
                 part = _from_file(path, name, keep, check_rows, connection)
             except (OSError, pa.ArrowException) as error:
                 raise InputError(f"{name} cannot be read: {error}") from None
+            check_rows(part.header, len(part.cells))  # a map layer cannot be stopped sooner
             rows_before += len(part.cells)
             yield _with_folder_keys(part, keys)
 

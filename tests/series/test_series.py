@@ -170,3 +170,11 @@ def test_reading_stops_at_the_file_that_passes_the_limit(clean, limit, tmp_path,
     (tmp_path / "c.parquet").write_text("damaged, but never opened")
     with pytest.raises(InputError, match="too many rows: with these columns the limit is 180"):
         read(tmp_path)
+
+
+def test_a_map_layer_has_the_same_limit(limit, tmp_path):
+    import pyogrio
+
+    pyogrio.write_dataframe(pd.DataFrame({"time": "2025-05-13", "node": range(181), "value": 1}), tmp_path / "a.gpkg")
+    with pytest.raises(InputError, match="too many rows"):
+        read(tmp_path / "a.gpkg")
