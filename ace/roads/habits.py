@@ -17,8 +17,8 @@ class Habits:
 
     def _uses(self, trips: Trips) -> list[csr_array]:
         """(trips, roads) ones for all of each trip's roads, for its first, and for its last."""
-        ends = (trips.keep(np.isin(np.arange(len(trips.roads)), end)) for end in (trips.first, trips.last))
-        return [road_sets(some, self.roads) for some in (trips, *ends)]
+        last = ~trips.goes_on
+        return [road_sets(some, self.roads) for some in (trips, trips.keep(np.roll(last, 1)), trips.keep(last))]
 
     def evidence(self, trips: Trips, counted_as: np.ndarray | None = None) -> np.ndarray:
         """(trips, classes, 3) naive Bayes log odds, over the root of the number of roads, as those are not independent.
